@@ -1,0 +1,1 @@
+"""The command line: `kuntur NOUN VERB` and the condor_* commands."""
