@@ -1,0 +1,75 @@
+"""What makes a function a condor_* command: its options, -help, -version, errors and exit status."""
+
+import io
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+
+from kuntur.cli.condor.options import Arguments, Option, UsageError, describe, parse
+
+Main = Callable[[], int]
+
+_COMMON = (Option("h|elp", "", "print this help"), Option("v|ersion", "", "print the version"))
+
+
+def command(
+    name: str, usage: str, options: Sequence[Option], *, prefix: str = "Error: ", failure: int = 1
+) -> Callable[[Callable[[Arguments], int]], Main]:
+    """Turn `run(arguments) -> exit status` into an entry point.
+
+    `usage` follows the command's name in -help. An expected error prints one line that starts with
+    `prefix`, and exits with `failure`.
+    """
+    table = (*options, *_COMMON)
+
+    def decorate(run: Callable[[Arguments], int]) -> Main:
+        def answer() -> int:
+            arguments = parse(table, sys.argv[1:])
+            if "help" in arguments:
+                print(f"Usage: {name} {usage}\n\nOptions, which may be abbreviated:\n{describe(table)}")
+                return 0
+            if "version" in arguments:
+                from kuntur.cli.condor.version import banner
+
+                print(banner())
+                return 0
+            return run(arguments)
+
+        def main() -> int:
+            for stream in (sys.stdin, sys.stdout):
+                if isinstance(stream, io.TextIOWrapper):
+                    stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+            try:
+                try:
+                    return answer()
+                finally:
+                    print(end="", flush=True)
+            except BrokenPipeError:
+                # Python flushes once more as it exits, and would complain.
+                os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+                return 128 + signal.SIGPIPE
+            except KeyboardInterrupt:
+                return 128 + signal.SIGINT
+            except _expected_errors() as error:
+                print(f"{prefix}{_explain(error)}", file=sys.stderr)
+                return failure
+
+        return main
+
+    return decorate
+
+
+def _expected_errors() -> tuple[type[Exception], ...]:
+    """Called only once something has been raised, so a command pays for no import that it does not use."""
+    from kuntur.classad import ParseError
+    from kuntur.config import ConfigError
+    from kuntur.model.errors import KunturError
+
+    return UsageError, KunturError, ParseError, ConfigError, OSError
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
