@@ -1,0 +1,34 @@
+"""Between values, what an ad stores, and text."""
+
+from kuntur.classad.ad import Ad
+from kuntur.classad.expr import Expr, stored_from
+from kuntur.classad.printer import print_literal, print_node
+from kuntur.classad.syntax import AdNode, ListNode, Literal, Node
+from kuntur.classad.values import Stored, Value, WrittenList
+
+
+def to_node(value: Value | Stored, as_written: bool = False) -> Node:
+    if isinstance(value, Expr):
+        return value.node
+    if isinstance(value, WrittenList) and as_written:
+        return value.source
+    if isinstance(value, list):
+        return ListNode([to_node(item, as_written) for item in value])
+    if isinstance(value, Ad):
+        return AdNode(list(value), [to_node(item) for item in value.values()])
+    return Literal(value)
+
+
+def to_stored(value: Value) -> Stored:
+    return value if isinstance(value, (str, int, float)) else stored_from(to_node(value))
+
+
+def ad_from_node(node: AdNode) -> Ad:
+    return Ad(zip(node.names, map(stored_from, node.children), strict=True))
+
+
+def unparse(value: Value | Stored, old: bool = False) -> str:
+    """As HTCondor prints it. The `old` syntax, that of condor_q -long, has short reals and bare backslashes."""
+    if isinstance(value, (str, int, float)):
+        return print_literal(value, old)
+    return print_node(to_node(value, as_written=True), old)

@@ -1,0 +1,201 @@
+"""Tokens to a syntax tree, by precedence climbing."""
+
+from kuntur.classad import lexer
+from kuntur.classad.limits import NESTING_MAX
+from kuntur.classad.syntax import (
+    KEYWORDS,
+    PRECEDENCE,
+    AdNode,
+    Call,
+    Chain,
+    Conditional,
+    ListNode,
+    Literal,
+    Name,
+    Node,
+    Parentheses,
+    Select,
+    Subscript,
+    Unary,
+)
+from kuntur.classad.values import ERROR, INT_MAX, INT_MIN, UNDEFINED, ParseError
+
+_CONSTANTS = {
+    "true": Literal(True),
+    "false": Literal(False),
+    "undefined": Literal(UNDEFINED),
+    "error": Literal(ERROR),
+}
+_OPERATORS = {operator: operator for operator in PRECEDENCE} | {"=?=": "is", "=!=": "isnt"}
+_PREFIXES = frozenset("-+!~")
+_NAME_STARTS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_")
+_DIGITS = frozenset("0123456789")
+_HINTS = {"=": "write == to compare", "and": "write &&", "or": "write ||", "\u201c": "use straight quotes"}
+_TOO_DEEP = f"the expression is nested deeper than the limit of {NESTING_MAX} levels"
+
+
+def parse_tree(text: str, old: bool = False) -> Node:
+    parser = _Parser(text, old)
+    node = parser.expression()
+    if parser.tokens[parser.at]:
+        raise parser.unexpected("an operator or the end")
+    return checked(node)
+
+
+def checked(node: Node) -> Node:
+    if node.height > NESTING_MAX:
+        raise ParseError(_TOO_DEEP)
+    return node
+
+
+def _is_number(token: str) -> bool:
+    return token[:1] in _DIGITS or (token[:1] == "." and token != ".")
+
+
+def _close(chains: list[tuple[int, list[str], list[Node]]], node: Node, level: int) -> Node:
+    """Finish, with `node`, the open chains that bind tighter than `level`."""
+    while chains and chains[-1][0] > level:
+        _, operators, operands = chains.pop()
+        node = Chain(operators, [*operands, node])
+    return node
+
+
+class _Parser:
+    __slots__ = ("at", "depth", "old", "text", "tokens")
+
+    def __init__(self, text: str, old: bool) -> None:
+        self.text, self.old = text, old
+        self.tokens = lexer.tokenize(text, old)
+        self.at = self.depth = 0
+
+    def unexpected(self, wanted: str) -> ParseError:
+        token = self.tokens[self.at]
+        if not token:
+            return ParseError(f"expected {wanted}, but the expression ends")
+        hint = f" ({_HINTS[token.lower()]})" if token.lower() in _HINTS else ""
+        place = lexer.locate(self.text, self.old, self.at)
+        return ParseError(f"expected {wanted} at {place}, but found {token[:40]!r}{hint}")
+
+    def take(self, token: str) -> bool:
+        found = self.tokens[self.at] == token
+        self.at += found
+        return found
+
+    def expect(self, token: str) -> None:
+        if not self.take(token):
+            raise self.unexpected(repr(token))
+
+    def expression(self) -> Node:
+        self.depth += 1
+        if self.depth > NESTING_MAX:
+            raise ParseError(_TOO_DEEP)
+        branches: list[Node] = []
+        chains: list[tuple[int, list[str], list[Node]]] = []
+        while True:
+            node = self.operand()
+            operator = _OPERATORS.get(self.tokens[self.at].lower())
+            if operator:
+                self.at += 1
+                level = PRECEDENCE[operator]
+                node = _close(chains, node, level)
+                if not chains or chains[-1][0] < level:
+                    chains.append((level, [], []))
+                chains[-1][1].append(operator)
+                chains[-1][2].append(node)
+                continue
+            node = _close(chains, node, -1)
+            if not self.take("?"):
+                break
+            branches += (node, self.expression())
+            self.expect(":")
+        self.depth -= 1
+        return Conditional([*branches, node]) if branches else node
+
+    def operand(self) -> Node:
+        start = self.at
+        while self.tokens[self.at] in _PREFIXES:
+            self.at += 1
+        prefixes = self.tokens[start : self.at]
+        token = self.tokens[self.at]
+        node: Node
+        if _is_number(token):
+            node = self.number(prefixes.pop() if prefixes[-1:] == ["-"] else "")
+        elif self.take("("):
+            node = Parentheses((self.expression(),))
+            self.expect(")")
+        elif self.take("{"):
+            node = ListNode(self.items("}"))
+        elif self.take("["):
+            node = self.ad()
+        elif token[:1] in _NAME_STARTS and self.tokens[self.at + 1] == "(":
+            name = self.name()
+            self.at += 1
+            node = Call(name, self.items(")"))
+        else:
+            node = self.atom(token)
+        while self.tokens[self.at] in (".", "["):
+            if self.take("."):
+                node = Select(node, self.name())
+            else:
+                self.at += 1
+                node = Subscript((node, self.expression()))
+                self.expect("]")
+        for prefix in reversed(prefixes):
+            node = Unary(prefix, node)
+        return node
+
+    def atom(self, token: str) -> Node:
+        if token[:1] == '"':
+            pieces = []
+            while self.tokens[self.at][:1] == '"':
+                pieces.append(lexer.unquote(self.tokens[self.at], self.old))
+                self.at += 1
+            return Literal("".join(pieces))
+        if constant := _CONSTANTS.get(token.lower()):
+            self.at += 1
+            return constant
+        if self.take("."):
+            return Name(self.name(), absolute=True)
+        return Name(self.name("a value"))
+
+    def number(self, sign: str) -> Node:
+        token = self.tokens[self.at]
+        if not token.isdigit():
+            self.at += 1
+            return Literal(float(sign + token))
+        digits = token.lstrip("0") or "0"
+        if len(digits) > len(str(INT_MAX)) or not INT_MIN <= int(sign + digits) <= INT_MAX:
+            raise self.unexpected("an integer that fits in 64 bits")
+        self.at += 1
+        return Literal(int(sign + digits))
+
+    def name(self, wanted: str = "an attribute name") -> str:
+        token = self.tokens[self.at]
+        if token[:1] == "'" and token != "''":
+            token = lexer.unquote(token, old=False)
+        elif token[:1] not in _NAME_STARTS or token.lower() in KEYWORDS:
+            raise self.unexpected(wanted)
+        self.at += 1
+        return token
+
+    def items(self, closing: str) -> list[Node]:
+        items: list[Node] = []
+        while not self.take(closing):
+            if items and not self.take(","):
+                raise self.unexpected(f"',' or {closing!r}")
+            items.append(self.expression())
+        return items
+
+    def ad(self) -> Node:
+        names: dict[str, str] = {}
+        values: dict[str, Node] = {}
+        while not self.take("]"):
+            if self.take(";"):
+                continue
+            name = self.name()
+            self.expect("=")
+            names.setdefault(name.lower(), name)
+            values[name.lower()] = self.expression()
+            if self.tokens[self.at] not in (";", "]"):
+                raise self.unexpected("';' or ']'")
+        return AdNode(list(names.values()), list(values.values()))

@@ -1,0 +1,97 @@
+"""A syntax tree or a scalar as text, in the new syntax or the old."""
+
+from kuntur.classad.syntax import (
+    KEYWORDS,
+    AdNode,
+    Call,
+    Chain,
+    Conditional,
+    ListNode,
+    Literal,
+    Name,
+    Node,
+    Parentheses,
+    Select,
+    Subscript,
+    Unary,
+)
+from kuntur.classad.values import AbsTime, RelTime, Scalar, Special
+
+_ESCAPES = (
+    {code: f"\\{code:03o}" for code in (*range(32), 127)}
+    | {0xDC00 + byte: f"\\{byte:03o}" for byte in range(128, 256)}
+    | {ord(char): "\\" + letter for char, letter in zip("\a\b\f\n\r\t\v\\", "abfnrtv\\", strict=True)}
+)
+_OLD_OPERATORS = {"is": "=?=", "isnt": "=!="}
+_NOT_FINITE = {"inf": 'real("INF")', "-inf": 'real("-INF")', "nan": 'real("NaN")'}
+
+
+def quote(text: str, mark: str = '"') -> str:
+    """A string as a literal of the new syntax."""
+    if "\\" in text or not text.isprintable():
+        text = text.translate(_ESCAPES)
+    return mark + text.replace(mark, "\\" + mark) + mark
+
+
+def print_name(name: str) -> str:
+    plain = name.isascii() and name.isidentifier() and name.lower() not in KEYWORDS
+    return name if plain else quote(name, "'")
+
+
+def print_real(number: float, old: bool = False) -> str:
+    if number == 0:
+        return repr(number)
+    if not_finite := _NOT_FINITE.get(repr(number)):
+        return not_finite
+    if not old:
+        return f"{number:.15E}"
+    text = f"{number:.16G}"
+    return text if "." in text or "E" in text else text + ".0"
+
+
+def print_literal(value: Scalar | Special | AbsTime | RelTime, old: bool = False) -> str:
+    if isinstance(value, str):
+        return '"' + value.replace('"', '\\"') + '"' if old else quote(value)
+    if isinstance(value, float):
+        return print_real(value, old)
+    if isinstance(value, (AbsTime, RelTime)):
+        from kuntur.classad.timetext import print_time
+
+        return f'{"absTime" if isinstance(value, AbsTime) else "relTime"}("{print_time(value)}")'
+    return str(value).lower()
+
+
+def print_node(node: Node, old: bool = False, exact: bool = False) -> str:
+    """HTCondor prints 16 digits of a real; `exact` adds the 17th where the value needs it."""
+    if isinstance(node, Literal):
+        value = node.value
+        if exact and isinstance(value, float) and value - value == 0 and float(f"{value:.15E}") != value:
+            return f"{value:.16E}"
+        return print_literal(value, old)
+    if isinstance(node, Name):
+        return "." * node.absolute + print_name(node.name)
+    return _assemble(node, [print_node(child, old, exact) for child in node.children], old)
+
+
+def _assemble(node: Node, parts: list[str], old: bool) -> str:
+    match node:
+        case Chain():
+            operators = [_OLD_OPERATORS.get(each, each) for each in node.operators] if old else node.operators
+            return parts[0] + "".join(map(" {} {}".format, operators, parts[1:]))
+        case Parentheses():
+            return f"({parts[0]})"
+        case Select():
+            # Without the blank, `1 .a` would read back as the number "1." and a name.
+            return f"{parts[0]}{' ' * parts[0].lstrip('-').isdigit()}.{print_name(node.name)}"
+        case Subscript():
+            return f"{parts[0]}[{parts[1]}]"
+        case Call():
+            return f"{node.name}({','.join(parts)})"
+        case Unary():
+            return node.operator + parts[0]
+        case Conditional():
+            return "".join(map("{} ? {} : ".format, parts[::2], parts[1::2])) + parts[-1]
+        case ListNode():
+            return f"{{ {','.join(parts)} }}"
+    assert isinstance(node, AdNode)
+    return f"[ {'; '.join(map('{} = {}'.format, map(print_name, node.names), parts))} ]"

@@ -1,0 +1,122 @@
+"""The syntax tree. Runs of one precedence are flat, so a tree is only as deep as its text is nested."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from kuntur.classad.values import AbsTime, RelTime, Scalar, Special
+
+_LEVELS = ("||", "&&", "|", "^", "&", "== != is isnt", "< <= > >=", "<< >> >>>", "+ -", "* / %", "?:")
+PRECEDENCE = {operator: level for level, names in enumerate(_LEVELS) for operator in names.split()}
+KEYWORDS = frozenset({"true", "false", "undefined", "error", "is", "isnt"})
+
+
+class Node:
+    __slots__ = ("children", "height", "size")
+
+    def __init__(self, children: Sequence[Node] = ()) -> None:
+        self.children = children
+        height = size = 0
+        for child in children:
+            size += child.size
+            if child.height > height:  # noqa: PLR1730
+                height = child.height
+        self.height: int = height + 1
+        self.size: int = size + 1
+
+    def walk(self) -> Iterator[Node]:
+        pending = [self]
+        while pending:
+            node = pending.pop()
+            yield node
+            pending.extend(reversed(node.children))
+
+
+class Literal(Node):
+    __slots__ = ("value",)
+
+    def __init__(self, value: Scalar | Special | AbsTime | RelTime) -> None:
+        self.children, self.height, self.size = (), 1, 1
+        self.value = value
+
+
+class Name(Node):
+    """`name`, or `.name` when it is absolute: looked up in the outermost ad."""
+
+    __slots__ = ("absolute", "key", "name")
+
+    def __init__(self, name: str, absolute: bool = False) -> None:
+        self.children, self.height, self.size = (), 1, 1
+        self.name, self.key, self.absolute = name, name.lower(), absolute
+
+
+class Select(Node):
+    """`base.name`"""
+
+    __slots__ = ("key", "name")
+
+    def __init__(self, base: Node, name: str) -> None:
+        super().__init__((base,))
+        self.name, self.key = name, name.lower()
+
+    @property
+    def scope_name(self) -> str | None:
+        """The lower-case base where it is a plain name, such as "my" or "target"."""
+        base = self.children[0]
+        return base.key if isinstance(base, Name) and not base.absolute else None
+
+
+class Subscript(Node):
+    """`base[index]`"""
+
+    __slots__ = ()
+
+
+class Parentheses(Node):
+    __slots__ = ()
+
+
+class Unary(Node):
+    __slots__ = ("operator",)
+
+    def __init__(self, operator: str, operand: Node) -> None:
+        super().__init__((operand,))
+        self.operator = operator
+
+
+class Chain(Node):
+    """Operands between binary operators of one precedence, applied from the left."""
+
+    __slots__ = ("operators",)
+
+    def __init__(self, operators: Sequence[str], operands: Sequence[Node]) -> None:
+        super().__init__(operands)
+        self.operators = operators
+
+
+class Conditional(Node):
+    """`test ? value : test ? value : otherwise`, its children in that order."""
+
+    __slots__ = ()
+
+
+class Call(Node):
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, arguments: Sequence[Node]) -> None:
+        super().__init__(arguments)
+        self.name = name
+
+
+class ListNode(Node):
+    __slots__ = ()
+
+
+class AdNode(Node):
+    """`[name = child; ...]`"""
+
+    __slots__ = ("names",)
+
+    def __init__(self, names: Sequence[str], values: Sequence[Node]) -> None:
+        super().__init__(values)
+        self.names = names
