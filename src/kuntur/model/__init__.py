@@ -1,0 +1,1 @@
+"""The vocabulary that everything shares: ids, states, phases and hold codes."""

@@ -1,0 +1,10 @@
+"""The time, as a core is handed it."""
+
+from typing import NamedTuple
+
+
+class Now(NamedTuple):
+    wall: float
+    """Seconds since 1970, for ads, events and users' expressions. It can jump."""
+    steady: float
+    """CLOCK_BOOTTIME, for leases and delays. It means nothing on another machine or after a reboot."""

@@ -1,0 +1,1 @@
+"""What the shells of all roles share: starting up, serving HTTP, links and timers."""

@@ -1,0 +1,158 @@
+"""A role's process: its configuration, log, socket and signals."""
+
+import asyncio
+import fcntl
+import gc
+import logging
+import logging.handlers
+import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import uvloop
+from aiohttp import web
+
+from kuntur import __version__
+from kuntur.config import Config, ConfigError, load
+from kuntur.model.errors import KunturError, Refused
+from kuntur.net.serving import REQUEST_BYTES_MAX, answer, door
+from kuntur.net.tasks import crash
+
+CANNOT_START = 2
+"""The exit status of a role that would only fail again if restarted."""
+
+
+class Role(Protocol):
+    def routes(self) -> list[web.RouteDef]: ...
+
+    async def start(self) -> None:
+        """Recover. The socket answers once this returns."""
+
+    def reconfigure(self, config: Config) -> None:
+        """Take a new configuration whole, or raise ConfigError and keep the old."""
+
+    def status(self) -> dict[str, Any]:
+        """What the role adds to GET /v1/status."""
+
+    async def stop(self, fast: bool) -> None:
+        """Wind down. The socket still answers meanwhile. A fast stop may interrupt a graceful one."""
+
+
+def run(name: str, subsystem: str, make: Callable[[Config], Role]) -> int:
+    """Serve at the socket `name`. SIGTERM stops gracefully, SIGQUIT fast, and SIGHUP reconfigures."""
+    try:
+        uvloop.run(_Process(name, subsystem).serve(make))
+    except (KunturError, ConfigError) as error:
+        logging.critical("Cannot start: %s", error)
+        print(error, file=sys.stderr)
+        return CANNOT_START
+    return 0
+
+
+class _Process:
+    def __init__(self, name: str, subsystem: str) -> None:
+        logging.getLogger().addHandler(logging.NullHandler())
+        self._name, self._subsystem = name, subsystem
+        self._config = load(subsystem)
+        self._role: Role
+        self._stops: asyncio.Queue[bool] = asyncio.Queue()
+
+    async def serve(self, make: Callable[[Config], Role]) -> None:
+        address = os.path.join(self._config.text("DAEMON_SOCKET_DIR"), self._name)
+        self._be_the_only_one()
+        self._open_log()
+        loop = asyncio.get_running_loop()
+        loop.set_exception_handler(_on_loop_error)
+        loop.add_signal_handler(signal.SIGTERM, self._stops.put_nowait, False)
+        loop.add_signal_handler(signal.SIGQUIT, self._stops.put_nowait, True)
+        loop.add_signal_handler(signal.SIGHUP, self._reconfigure)
+        self._role = make(self._config)
+        await self._role.start()
+
+        application = web.Application(middlewares=[door], client_max_size=REQUEST_BYTES_MAX)
+        application.add_routes(self._role.routes())
+        application.add_routes(
+            [
+                web.get("/v1/status", self._on_status),
+                web.get("/v1/config", self._on_config),
+                web.post("/v1/reconfig", self._on_reconfig),
+            ]
+        )
+        runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.05)
+        await runner.setup()
+        await web.UnixSite(runner, address, backlog=1024).start()
+        gc.freeze()  # what start-up made lives for ever, so spare the collector from looking at it
+        await self._stop_when_told()
+        await runner.cleanup()
+        logging.info("Stopped")
+
+    def _be_the_only_one(self) -> None:
+        """Hold a lock until the process ends: two of one role would share a socket and a store."""
+        path = os.path.join(self._config.text("LOCK"), f"{self._name}.lock")
+        try:
+            fcntl.flock(os.open(path, os.O_RDWR | os.O_CREAT, 0o600), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise KunturError(f"Another {self._name} is running: it holds {path}") from None
+
+    def _open_log(self) -> None:
+        handler = logging.handlers.RotatingFileHandler(
+            os.path.join(self._config.text("LOG"), f"{self._name}.log"),
+            maxBytes=self._config.integer("MAX_DEFAULT_LOG"),
+            backupCount=1,
+            errors="backslashreplace",
+        )
+        logging.basicConfig(
+            handlers=[handler], level=logging.INFO, format="%(asctime)s %(message)s", force=True
+        )
+        logging.info("Kuntur %s: starting %s as process %d", __version__, self._name, os.getpid())
+        for warning in self._config.warnings():
+            logging.warning("%s", warning)
+
+    async def _stop_when_told(self) -> None:
+        fast = await self._stops.get()
+        stopping = asyncio.create_task(self._role.stop(fast))
+        while not stopping.done():
+            told = asyncio.create_task(self._stops.get())
+            await asyncio.wait([stopping, told], return_when=asyncio.FIRST_COMPLETED)
+            if told.done() and told.result() and not fast:
+                stopping.cancel()
+                fast, stopping = True, asyncio.create_task(self._role.stop(True))
+            told.cancel()
+        await stopping
+
+    def _reconfigure(self) -> str | None:
+        """Returns why the new configuration was refused, if it was."""
+        try:
+            config = load(self._subsystem)
+            self._role.reconfigure(config)
+        except (KunturError, ConfigError) as error:
+            logging.error("Keeping the old configuration: %s", error)
+            return str(error)
+        self._config = config
+        logging.info("Reconfigured")
+        for warning in config.warnings():
+            logging.warning("%s", warning)
+        return None
+
+    async def _on_reconfig(self, _: web.Request) -> web.Response:
+        if problem := self._reconfigure():
+            raise Refused(problem, 409)
+        return answer({})
+
+    async def _on_status(self, _: web.Request) -> web.Response:
+        return answer({"role": self._name, "pid": os.getpid(), "version": __version__} | self._role.status())
+
+    async def _on_config(self, request: web.Request) -> web.Response:
+        names = request.query.getall("name", None) or self._config.names()
+        try:
+            return answer({name: self._config.get(name) for name in names})
+        except ConfigError as error:
+            raise Refused(str(error), 409) from None
+
+
+def _on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    if "handle" in context and "exception" in context:  # one of our callbacks failed
+        crash(context["exception"])
+    loop.default_exception_handler(context)

@@ -1,0 +1,187 @@
+"""What an execution point and an access point say to each other, on the link that the former dials.
+
+Nothing is replayed after a link drops. The execution point opens each link with `Attach`, which lists all
+that it holds, and the access point repeats whatever it still wants. So every message is safe to repeat.
+"""
+
+import msgspec
+
+from kuntur.classad import WireAd
+from kuntur.model.ids import AttemptId
+from kuntur.model.states import Phase
+from kuntur.protocol import Message
+
+CLAIMS_LINK = "/v1/links/claims"
+
+LOCAL_CLAIM = "local"
+"""Stands for the claim of local and scheduler universe jobs, which need no slot and may be many at once."""
+
+
+class Claim(Message):
+    """A slot that the access point may run one submitter's jobs on, one after another."""
+
+    id: str
+    """Never used twice, and safe to log."""
+    secret: str
+    """Opens the files of this claim's attempt, and nothing else."""
+    submitter: str
+    slot: WireAd
+    """The slot's ad, less the machine's. Its Requirements say which jobs it would start."""
+    match: int | None = None
+    """The match that led to it, until the access point has been told once."""
+    worklife_s: float | None = None
+    """For how much longer it may start jobs after its first. None is for ever."""
+
+
+class Usage(msgspec.Struct, omit_defaults=True, gc=False, frozen=True):
+    """What an attempt has used so far, over all its restarts in place."""
+
+    user_cpu_s: float = 0.0
+    system_cpu_s: float = 0.0
+    resident_kb: int = 0
+    """The peak."""
+    image_kb: int = 0
+    disk_kb: int = 0
+
+
+class Exited(Message):
+    """The program ended by itself, and its output has been handed over."""
+
+    code: int | None = None
+    signal: int | None = None
+    core_dumped: bool = False
+
+
+class _Explained(Message):
+    reason: str
+
+    def __post_init__(self) -> None:
+        # A reason may quote a file name that is not UTF-8, which no message can carry.
+        self.reason = self.reason.encode(errors="backslashreplace").decode()
+
+
+class Evicted(_Explained):
+    """The attempt was ended by `Stop` or by the machine, or was lost. The job itself is not at fault."""
+
+
+class Declined(_Explained):
+    """The slot will not start this job: its terms or Requirements forbid it. Nothing was done."""
+
+
+class Failed(_Explained):
+    """The attempt could not start, or its files could not be moved."""
+
+    hold_code: int | None = None
+    """None if the fault is the machine's or a passing one, so that the job should be tried again."""
+    hold_subcode: int = 0
+    exited: Exited | None = None
+    """How the program ended, if it got that far."""
+
+
+Outcome = Exited | Evicted | Declined | Failed
+
+
+class Report(Message):
+    """The whole state of an attempt. It is sent on each change, and a later one makes earlier ones needless.
+
+    One with an outcome means that no process is left and the claim is free. The execution point keeps it,
+    and the sandbox, until `Release`.
+    """
+
+    attempt: AttemptId
+    phase: Phase
+    started_at: float | None = None
+    """When the program first started in this attempt."""
+    ended_at: float | None = None
+    scratch: str = ""
+    usage: Usage = Usage()
+    outcome: Outcome | None = None
+
+
+class Machine(Message):
+    """What all the execution point's slots share, sent again when it changes."""
+
+    ad: WireAd
+
+
+class Attach(Message):
+    """The first message. An attempt that it does not list is not there, and never will be."""
+
+    home: str
+    """Equal for roles under one master, which need no lease."""
+    machine: WireAd
+    claims: list[Claim]
+    reports: list[Report]
+    local: bool = False
+    """It runs the access point's own local and scheduler universe jobs, and has no slots."""
+
+
+class ClaimClosed(Message):
+    """The claim takes no more jobs. It comes before the last outcome of the claim's attempt, if any."""
+
+    claim: str
+
+
+class Renew(Message):
+    """Asks to renew the lease of all attempts. `stamp` is the sender's steady clock."""
+
+    stamp: float
+
+
+class Renewed(Message):
+    stamp: float
+
+
+class Cluster(Message):
+    """The ad that a cluster's jobs share. It never changes, and comes once a link, before its first `Run`."""
+
+    id: int
+    ad: WireAd
+
+
+class ForgetCluster(Message):
+    id: int
+
+
+class Run(Message):
+    attempt: AttemptId
+    claim: str
+    job: WireAd
+    """All of the job's ad that its cluster's does not say, with $$() filled in."""
+    lease_s: float | None = None
+    """How long the attempt may outlive the last renewal. None is for ever."""
+
+
+class Stop(_Explained):
+    """End the attempt. The answer is a report with an outcome."""
+
+    attempt: AttemptId
+    signal: int
+    """Sent first; SIGKILL follows after the job's vacate time."""
+    will_rerun: bool
+    """Whether files kept on eviction are of any use."""
+
+
+class Suspend(Message):
+    attempt: AttemptId
+
+
+class Continue(Message):
+    attempt: AttemptId
+
+
+class Release(Message):
+    """The attempt is of no more interest: its outcome is committed, or it is stale. Kill what is left of it,
+    and delete it. If it was still running, its claim goes with it."""
+
+    attempt: AttemptId
+
+
+class ReleaseClaim(Message):
+    claim: str
+
+
+FromExecutionPoint = Attach | Machine | Claim | ClaimClosed | Report | Renew
+ToExecutionPoint = (
+    Renewed | Cluster | ForgetCluster | Run | Stop | Suspend | Continue | Release | ReleaseClaim
+)

@@ -1,0 +1,79 @@
+"""What access points and execution points say to the central manager, and it to them.
+
+The central manager forgets all that a peer said when its link drops, so a new link starts with everything.
+"""
+
+import msgspec
+
+from kuntur.classad import WireAd
+from kuntur.protocol import Message
+
+SLOTS_LINK = "/v1/links/slots"
+DEMAND_LINK = "/v1/links/demand"
+
+
+class Slots(Message):
+    """What changed on an execution point, with the answers to the matches that these ads already reflect."""
+
+    changed: dict[str, WireAd]
+    """By slot name: all of a slot's ad that the machine's does not say."""
+    machine: WireAd | None = None
+    """What all its slots share, if that changed."""
+    gone: list[str] = []
+    granted: list[int] = []
+    refused: list[int] = []
+
+
+class Match(Message):
+    """A proposal to an execution point: claim this slot, or a part of it, for jobs like this one."""
+
+    id: int
+    slot: str
+    access_point: str
+    address: str
+    """Where to dial the access point."""
+    submitter: str
+    job: WireAd
+    """The shape's ad: only the attributes that bear on matching."""
+
+
+class Shape(msgspec.Struct, gc=False):
+    """Idle jobs that no slot can tell apart."""
+
+    id: int
+    submitter: str
+    priority: int
+    job: WireAd
+
+
+class Demand(Message):
+    """What changed in an access point's need for slots."""
+
+    shapes: list[Shape] = []
+    """Those that are new on this link."""
+    waiting: dict[int, int] = {}
+    """By shape: how many more slots it could use now. Zero forgets the shape."""
+    settled: list[int] = []
+    """Matches whose claims have arrived, which `waiting` already reflects."""
+
+
+class Advertise(Message):
+    """All the ads that describe an access point: its own, and its submitters'."""
+
+    ads: list[WireAd]
+
+
+class Significant(Message):
+    """The job attributes, in lower case, that some slot or the negotiator refers to. It only ever grows."""
+
+    names: list[str]
+
+
+class Unmatched(Message):
+    """Why shapes are waiting, in words for their owners. Sent when a reason changes."""
+
+    reasons: dict[int, str]
+
+
+FromAccessPoint = Demand | Advertise
+ToAccessPoint = Significant | Unmatched
