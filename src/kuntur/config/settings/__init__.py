@@ -1,0 +1,20 @@
+"""The one table of settings. A setting is listed only when code reads it."""
+
+from kuntur.config.settings import ap, basics, cm, ep, pool, predefined, submit, tools, transfer
+from kuntur.config.settings.setting import Setting
+
+# The titles head the sections of the reference page.
+SECTIONS: dict[str, tuple[Setting, ...]] = {
+    "Files, folders and names": basics.SETTINGS,
+    "The pool": pool.SETTINGS,
+    "Access point": ap.SETTINGS,
+    "Central manager": cm.SETTINGS,
+    "Execution point": ep.SETTINGS,
+    "File transfer": transfer.SETTINGS,
+    "Submission": submit.SETTINGS,
+    "Commands": tools.SETTINGS,
+    "Predefined macros": predefined.SETTINGS,
+}
+
+# By lower-case name.
+SETTINGS = {setting.name.lower(): setting for section in SECTIONS.values() for setting in section}

@@ -1,0 +1,5 @@
+"""Settings of submission."""
+
+from kuntur.config.settings.setting import Setting
+
+SETTINGS: tuple[Setting, ...] = ()
