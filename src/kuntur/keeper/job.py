@@ -1,0 +1,105 @@
+"""One process that the keeper was asked to start, with all that it started in turn."""
+
+import math
+import os
+import resource
+import time
+
+from kuntur.keeper import processes
+from kuntur.keeper.messages import Cause, Entry, Exited, Spawn, SpawnFailed, Started, Usage
+from kuntur.keeper.tripwires import Tripwire
+
+_RESIDENT_COUNT_ERROR_KIB = 2048
+
+
+class Job:
+    __slots__ = (
+        "asked_at",
+        "cause",
+        "ended",
+        "key",
+        "kill_at",
+        "lease",
+        "lease_seconds",
+        "mark",
+        "note",
+        "pid",
+        "reaped_system_seconds",
+        "reaped_user_seconds",
+        "request",
+        "started",
+        "status",
+        "suspended",
+        "tripwire",
+        "usage",
+    )
+
+    def __init__(self, request: Spawn, mark: int, now: float) -> None:
+        self.key = request.key
+        self.note = request.note
+        self.lease = request.lease
+        self.lease_seconds = request.lease_seconds
+        self.mark = mark
+        self.asked_at = now
+        self.request: Spawn | None = request  # only while it is starting
+        self.pid = 0
+        self.tripwire: Tripwire | None = None
+        self.started: Started | None = None
+        self.suspended = False
+        self.cause = Cause.OWN
+        self.kill_at = math.inf
+        self.status: int | None = None  # of the first process, once it is reaped
+        self.ended: Exited | SpawnFailed | None = None
+        self.usage = Usage()
+        self.reaped_user_seconds = 0.0
+        self.reaped_system_seconds = 0.0
+
+    def roots(self, orphans: list[int]) -> list[int]:
+        return [self.pid, *orphans] if self.pid and self.status is None else orphans
+
+    def entry(self) -> Entry:
+        stopping = self.cause is not Cause.OWN
+        return Entry(self.key, self.note, self.started, self.ended, self.suspended, stopping)
+
+    def count_reaped(self, used: resource.struct_rusage) -> None:
+        self.reaped_user_seconds += used.ru_utime
+        self.reaped_system_seconds += used.ru_stime
+        # The kernel's peak includes the keeper's own memory, which the process had until its exec.
+        if used.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + _RESIDENT_COUNT_ERROR_KIB:
+            self.usage.peak_resident_kib = max(self.usage.peak_resident_kib, used.ru_maxrss)
+
+    def measure(self, orphans: list[int]) -> Usage:
+        readings = map(processes.measure, processes.family(self.roots(orphans)))
+        return self._update_usage([reading for reading in readings if reading])
+
+    def exit(self, status: int) -> Exited:
+        signalled = os.WIFSIGNALED(status)
+        return Exited(
+            key=self.key,
+            code=None if signalled else os.WEXITSTATUS(status),
+            signal=os.WTERMSIG(status) if signalled else None,
+            core_dumped=os.WCOREDUMP(status),
+            cause=self.cause,
+            usage=self._update_usage([]),
+            at=time.time(),
+        )
+
+    def _update_usage(self, living: list[processes.Reading]) -> Usage:
+        before = self.usage
+        user, system, resident, image = self.reaped_user_seconds, self.reaped_system_seconds, 0, 0
+        peak = before.peak_resident_kib
+        for reading in living:
+            user += reading.user_seconds
+            system += reading.system_seconds
+            resident += reading.resident_kib
+            image += reading.image_kib
+            peak = max(peak, resident, reading.peak_resident_kib)
+        self.usage = Usage(
+            user_seconds=max(before.user_seconds, user),
+            system_seconds=max(before.system_seconds, system),
+            resident_kib=resident,
+            peak_resident_kib=peak,
+            peak_image_kib=max(before.peak_image_kib, image, peak),
+            processes=len(living),
+        )
+        return self.usage

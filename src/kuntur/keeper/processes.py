@@ -1,0 +1,101 @@
+"""Trees of processes, as /proc shows them. Any of them may vanish at any moment."""
+
+import ctypes
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+libc = ctypes.CDLL(None, use_errno=True)
+
+# Without CONFIG_PROC_CHILDREN, finding a process's children takes a look at every process.
+KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
+_PR_SET_CHILD_SUBREAPER = 36
+_TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+
+
+class Reading(NamedTuple):
+    """The times include those of the children that the process has reaped."""
+
+    user_seconds: float
+    system_seconds: float
+    resident_kib: int
+    peak_resident_kib: int
+    image_kib: int
+
+
+def adopt_orphans() -> None:
+    """Make this process, not init, the parent of any descendant whose own parent dies."""
+    zero = ctypes.c_ulong(0)
+    if libc.prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), zero, zero, zero):
+        raise OSError(ctypes.get_errno(), "this kernel does not let a process adopt its orphans")
+
+
+def every_process() -> list[int]:
+    return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+
+
+def children(pid: int, thread: int | None = None) -> list[int]:
+    """The children of a process. Naming a thread may leave out those of its other threads."""
+    if not KERNEL_LISTS_CHILDREN:
+        parent = [b"%d" % pid]
+        return [other for other in every_process() if _stat(other)[1:2] == parent]
+    try:
+        threads = [str(thread)] if thread else os.listdir(f"/proc/{pid}/task")
+    except OSError:
+        return []
+    return [int(child) for each in threads for child in _read(f"/proc/{pid}/task/{each}/children").split()]
+
+
+def family(roots: Iterable[int]) -> Iterator[int]:
+    """These processes and their descendants. Each is yielded before its children are looked for."""
+    waiting = list(roots)
+    while waiting:
+        pid = waiting.pop()
+        yield pid
+        waiting += children(pid)
+
+
+def send(pids: Iterable[int], signal: int) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, signal)
+
+
+def measure(pid: int) -> Reading | None:
+    stat = _stat(pid)
+    if not stat:
+        return None
+    user, system, reaped_user, reaped_system = map(int, stat[11:15])
+    lines = _read(f"/proc/{pid}/status").split(b"\n")
+    kib = {line.split()[0]: int(line.split()[1]) for line in lines if line.startswith(b"Vm")}
+    return Reading(
+        user_seconds=(user + reaped_user) / _TICKS_PER_SECOND,
+        system_seconds=(system + reaped_system) / _TICKS_PER_SECOND,
+        resident_kib=kib.get(b"VmRSS:", 0),
+        peak_resident_kib=kib.get(b"VmHWM:", 0),
+        image_kib=kib.get(b"VmSize:", 0),
+    )
+
+
+def is_running(pid: int) -> bool:
+    return _stat(pid)[:1] not in ([], [b"Z"], [b"X"])
+
+
+def start_ticks(pid: int) -> int | None:
+    """When the process began, which tells it from a later one with the same number."""
+    stat = _stat(pid)
+    return int(stat[19]) if stat else None
+
+
+def _stat(pid: int) -> list[bytes]:
+    """The fields after the command's name, which may hold anything."""
+    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.readall()
+    except OSError:
+        return b""
