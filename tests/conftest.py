@@ -1,0 +1,50 @@
+"""Fixtures for every test."""
+
+import os
+import sys
+import textwrap
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+from support import Pool, run  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_home(tmp_path_factory):
+    """Keep the tests away from the user's own pool and configuration, and put this Kuntur on PATH."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in list(os.environ):
+            if name.upper().startswith(("_CONDOR_", "CONDOR_")):
+                patch.delenv(name)
+        patch.setenv("HOME", str(home))
+        patch.setenv("KUNTUR_HOME", str(home / "kuntur"))
+        patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+        yield home
+        if (home / "kuntur").exists():  # some command started the personal pool
+            run("kuntur", "pool", "stop", status=None)
+
+
+@pytest.fixture
+def make_pool(tmp_path, tmp_path_factory):
+    """make_pool("NUM_CPUS = 4") starts a real pool, whose commands run in tmp_path."""
+    with ExitStack() as stack:
+
+        def make(config=""):
+            config_file = tmp_path_factory.mktemp("pool") / "test.config"
+            config_file.write_text(textwrap.dedent(config) + "\n")
+            pool = Pool(tmp_path, config_file)
+            stack.callback(pool.stop)
+            stack.callback(lambda: print(pool.logs()))  # pytest shows it if the test failed
+            return pool
+
+        yield make
+
+
+@pytest.fixture
+def pool(make_pool):
+    return make_pool()

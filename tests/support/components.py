@@ -1,0 +1,42 @@
+"""The one way to skip a test: for want of root, or of a real component that is not installed."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+
+_HTCONDOR = Path(os.environ.get("HTCONDOR_REFERENCE_HOME", "/var/tmp/htcondor-reference"))
+_CLIENTS = Path(os.environ.get("CLIENTS", "/var/tmp/htcondor-clients"))
+_SEAWEEDFS = Path(os.environ.get("SEAWEEDFS_HOME", "/var/tmp/kuntur-seaweedfs"))
+
+# Each component's program, and the file that shows it to be installed. See scripts/install-components.
+_COMPONENTS = {
+    "htcondor": (REPOSITORY / "reference/htcondor", _HTCONDOR / "ready"),
+    "seaweedfs": (_SEAWEEDFS / "bin/weed", _SEAWEEDFS / "bin/weed"),
+    "clients": (_CLIENTS / "bin/python", _CLIENTS / "pins"),
+    "system-python": (Path("/usr/bin/python3"), Path("/usr/bin/python3")),
+}
+
+
+def skip(reason):
+    """Skip the test, or fail it under `make test-full`, which allows no skip."""
+    if os.environ.get("KUNTUR_TEST_FULL"):
+        pytest.fail(f"make test-full allows no skip: {reason}")
+    pytest.skip(reason)
+
+
+def require_root():
+    if os.geteuid() != 0:
+        skip("needs root")
+
+
+def require(component):
+    """The path of a component's program, if the test can use it."""
+    program, proof = _COMPONENTS[component]
+    if not proof.exists():
+        skip(f"needs {component}, which `make test-full` installs")
+    if component == "htcondor":
+        require_root()  # to become the user that real HTCondor runs as
+    return str(program)
