@@ -1,4 +1,4 @@
-"""Closures for binary operators, with shortcuts for integers and for comparing with a constant."""
+"""Closures for binary and conditional operators, with shortcuts for integers and for comparing with a constant."""
 
 from collections.abc import Sequence
 
@@ -21,7 +21,24 @@ def compile_chain(node: Chain, operands: Sequence[Code]) -> Code:
     return shortcut or _pair(symbol, *operands)
 
 
-def _apply(symbol: str, left: Value, right: Value, context: Context) -> Value:
+def compile_conditional(parts: Sequence[Code]) -> Code:
+    branches, otherwise = list(zip(parts[::2], parts[1::2], strict=False)), parts[-1]
+
+    def conditional(my: Scope, target: Scope | None, context: Context) -> Value:
+        for test, then in branches:
+            value = test(my, target, context)
+            if value is not True and value is not False:
+                value = condition(value)
+                if isinstance(value, Special):
+                    return value
+            if value:
+                return then(my, target, context)
+        return otherwise(my, target, context)
+
+    return conditional
+
+
+def apply(symbol: str, left: Value, right: Value, context: Context) -> Value:
     if type(left) is str and type(right) is str:
         context.spend((len(left) + len(right)) // CHARS_PER_STEP)
         if symbol == "==":
@@ -67,7 +84,7 @@ def _from_the_left(symbols: Sequence[str], operands: Sequence[Code]) -> Code:
     def from_the_left(my: Scope, target: Scope | None, context: Context) -> Value:
         value = first(my, target, context)
         for symbol, operand in rest:
-            value = _apply(symbol, value, operand(my, target, context), context)
+            value = apply(symbol, value, operand(my, target, context), context)
         return value
 
     return from_the_left
@@ -84,7 +101,7 @@ def _pair(symbol: str, first: Code, second: Code) -> Code:
             result: int = on_integers(left, right)
             if result is True or result is False or INT_MIN <= result <= INT_MAX:
                 return result
-        return _apply(symbol, left, right, context)
+        return apply(symbol, left, right, context)
 
     return pair
 

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 
 from kuntur.classad.ad import NestedAd
-from kuntur.classad.chains import compile_chain
+from kuntur.classad.chains import compile_chain, compile_conditional
 from kuntur.classad.context import Code, Context
 from kuntur.classad.convert import ad_from_node
 from kuntur.classad.expr import Expr
 from kuntur.classad.functions import compile_call
 from kuntur.classad.limits import CHARS_PER_STEP
-from kuntur.classad.operators import condition, unary
+from kuntur.classad.operators import unary
 from kuntur.classad.scopes import beyond, member, outermost, run
 from kuntur.classad.syntax import (
     AdNode,
@@ -25,7 +25,7 @@ from kuntur.classad.syntax import (
     Subscript,
     Unary,
 )
-from kuntur.classad.values import ERROR, UNDEFINED, Scope, Special, Value, WrittenList
+from kuntur.classad.values import ERROR, UNDEFINED, Scope, Value, WrittenList
 
 
 def compile_node(node: Node) -> Code:
@@ -48,15 +48,13 @@ def _compound(node: Node, parts: list[Code]) -> Code:
             return parts[0]
         case Select():
             return _select(node, parts[0])
-        case Call() if node.name.lower() == "ifthenelse" and len(parts) == 3:
-            return _conditional(parts)
         case Call():
             return compile_call(node, parts)
         case Unary():
             symbol, operand = node.operator, parts[0]
             return lambda my, target, context: unary(symbol, operand(my, target, context))
         case Conditional():
-            return _conditional(parts)
+            return compile_conditional(parts)
         case Subscript():
             return _subscript(*parts)
     assert isinstance(node, ListNode)
@@ -124,23 +122,6 @@ def _subscript(base: Code, index: Code) -> Code:
         return UNDEFINED if container is UNDEFINED or position is UNDEFINED else ERROR
 
     return subscript
-
-
-def _conditional(parts: Sequence[Code]) -> Code:
-    branches, otherwise = list(zip(parts[::2], parts[1::2], strict=False)), parts[-1]
-
-    def conditional(my: Scope, target: Scope | None, context: Context) -> Value:
-        for test, then in branches:
-            value = test(my, target, context)
-            if value is not True and value is not False:
-                value = condition(value)
-                if isinstance(value, Special):
-                    return value
-            if value:
-                return then(my, target, context)
-        return otherwise(my, target, context)
-
-    return conditional
 
 
 def _list(node: ListNode, items: Sequence[Code]) -> Code:

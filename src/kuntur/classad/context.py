@@ -20,6 +20,10 @@ class OutOfSteps(Exception):
     """Ends the whole evaluation, whose value is then error."""
 
 
+class CallFailed(Exception):
+    """Ends the call of one function, whose value is then error."""
+
+
 class Context:
     """The time, randomness and user maps of any number of evaluations, one at a time.
 

@@ -12,7 +12,7 @@ _NEW_STRING = r'"(?:[^"\\]+|\\.)*+"'
 _OLD_STRING = r'"(?:[^"\\]+|\\"(?!\s*\Z)|\\)*+"'
 # What is never closed takes the rest of the text, which is so scanned once.
 _OTHERS = (
-    r"[A-Za-z_]\w*|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|'(?:[^'\\]+|\\.)*+'"
+    r"[A-Za-z_]\w*|(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?|'(?:[^'\\]+|\\.)*+'"
     r"|=[?!]=|>>>|[<>=!]=|&&|\|\||<<|>>|\?:"
 )
 _UNCLOSED = r"""(?:["']|/\*).*"""
@@ -73,4 +73,6 @@ def unquote(token: str, old: bool) -> str:
 
 def _unescape(match: re.Match[bytes]) -> bytes:
     code = match[1]
+    if not code.strip(b"0"):
+        raise ParseError("a string cannot hold the character \\0")
     return bytes([int(code, 8)]) if code[0] in b"01234567" else _ESCAPES.get(code, code)

@@ -9,3 +9,5 @@ EVALUATION_DEPTH_MAX = 400
 # A step is one node of an expression, one list item, or CHARS_PER_STEP of a string.
 STEPS_MAX = 500_000
 CHARS_PER_STEP = 32
+PATTERN_CHARS_MAX = 32 * 1024
+PATTERN_HEAP_KIB_MAX = 16 * 1024

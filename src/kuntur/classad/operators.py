@@ -8,6 +8,7 @@ from typing import Any
 from kuntur.classad.ad import Ad
 from kuntur.classad.values import (
     ERROR,
+    INT_MAX,
     UNDEFINED,
     AbsTime,
     RelTime,
@@ -53,7 +54,7 @@ def unary(symbol: str, value: Value) -> Value:
         known = truth(value)
         return ERROR if known is None else not known
     if symbol == "+":
-        return value
+        return value if type(value) in (int, float, RelTime) else ERROR
     if type(value) is int:
         return wrap(-value) if symbol == "-" else ~value
     if symbol == "-" and isinstance(value, float):
@@ -107,24 +108,29 @@ def _integers(symbol: str, left: int, right: int) -> Value:
     if right == 0:
         return ERROR
     quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-    return wrap(quotient) if symbol == "/" else left - quotient * right
+    return min(quotient, INT_MAX) if symbol == "/" else left - quotient * right
 
 
 def _reals(symbol: str, left: float, right: float) -> Value:
-    if symbol == "%" or (symbol == "/" and right == 0):
+    if symbol == "%":
         return ERROR
-    result: float = left / right if symbol == "/" else ARITHMETIC[symbol](left, right)
+    if symbol == "/":
+        result = left / right if right else left * math.copysign(math.inf, right)
+    else:
+        result = ARITHMETIC[symbol](left, right)
     return ERROR if result == math.inf else result
 
 
 def _times(symbol: str, left: Value, right: Value) -> Value:
+    from kuntur.classad.timetext import moment
+
     match symbol, left, right:
         case "-", AbsTime(end), AbsTime(start):
             return RelTime(float(end - start))
         case ("+", AbsTime(start, offset), RelTime(span)) | ("+", RelTime(span), AbsTime(start, offset)):
-            return AbsTime(wrap(start + int(span)), offset)
+            return moment(start + int(span), offset) or ERROR
         case "-", AbsTime(start, offset), RelTime(span):
-            return AbsTime(wrap(start - int(span)), offset)
+            return moment(start - int(span), offset) or ERROR
         case "+" | "-", RelTime(span), RelTime(other):
             seconds = _reals(symbol, span, other)
         case ("*" | "/", RelTime(span), int(factor) | float(factor)) | (

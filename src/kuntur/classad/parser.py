@@ -37,6 +37,7 @@ _TOO_DEEP = f"the expression is nested deeper than the limit of {NESTING_MAX} le
 def parse_tree(text: str, old: bool = False) -> Node:
     parser = _Parser(text, old)
     node = parser.expression()
+    parser.take(";")
     if parser.tokens[parser.at]:
         raise parser.unexpected("an operator or the end")
     return checked(node)
@@ -106,6 +107,9 @@ class _Parser:
             node = _close(chains, node, -1)
             if not self.take("?"):
                 break
+            if self.take(":"):  # with a blank inside, `? :` binds as loosely as a conditional does
+                node = Chain(["?:"], [Parentheses((node,)), Parentheses((self.expression(),))])
+                break
             branches += (node, self.expression())
             self.expect(":")
         self.depth -= 1
@@ -163,11 +167,12 @@ class _Parser:
         if not token.isdigit():
             self.at += 1
             return Literal(float(sign + token))
-        digits = token.lstrip("0") or "0"
-        if len(digits) > len(str(INT_MAX)) or not INT_MIN <= int(sign + digits) <= INT_MAX:
+        if token[0] == "0" and token != "0":
+            raise self.unexpected("an integer with no leading zero")
+        if len(token) > len(str(INT_MAX)) or not INT_MIN <= int(sign + token) <= INT_MAX:
             raise self.unexpected("an integer that fits in 64 bits")
         self.at += 1
-        return Literal(int(sign + digits))
+        return Literal(int(sign + token))
 
     def name(self, wanted: str = "an attribute name") -> str:
         token = self.tokens[self.at]
@@ -181,7 +186,7 @@ class _Parser:
     def items(self, closing: str) -> list[Node]:
         items: list[Node] = []
         while not self.take(closing):
-            if items and not self.take(","):
+            if items and not (self.take(",") or (closing == ")" and self.take(";"))):
                 raise self.unexpected(f"',' or {closing!r}")
             items.append(self.expression())
         return items

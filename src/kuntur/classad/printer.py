@@ -18,7 +18,7 @@ from kuntur.classad.syntax import (
 from kuntur.classad.values import AbsTime, RelTime, Scalar, Special
 
 _ESCAPES = (
-    {code: f"\\{code:03o}" for code in (*range(32), 127)}
+    {code: f"\\{code:03o}" for code in (*range(1, 32), 127)}
     | {0xDC00 + byte: f"\\{byte:03o}" for byte in range(128, 256)}
     | {ord(char): "\\" + letter for char, letter in zip("\a\b\f\n\r\t\v\\", "abfnrtv\\", strict=True)}
 )
@@ -36,6 +36,11 @@ def quote(text: str, mark: str = '"') -> str:
 def print_name(name: str) -> str:
     plain = name.isascii() and name.isidentifier() and name.lower() not in KEYWORDS
     return name if plain else quote(name, "'")
+
+
+def name_order(name: str) -> tuple[int, str]:
+    """The order in which HTCondor keeps an ad's attributes."""
+    return len(name), name.lower()
 
 
 def print_real(number: float, old: bool = False) -> str:
@@ -81,7 +86,7 @@ def _assemble(node: Node, parts: list[str], old: bool) -> str:
         case Parentheses():
             return f"({parts[0]})"
         case Select():
-            # Without the blank, `1 .a` would read back as the number "1." and a name.
+            # Without the blank, `1 .a` would read back as a malformed number.
             return f"{parts[0]}{' ' * parts[0].lstrip('-').isdigit()}.{print_name(node.name)}"
         case Subscript():
             return f"{parts[0]}[{parts[1]}]"
@@ -94,4 +99,5 @@ def _assemble(node: Node, parts: list[str], old: bool) -> str:
         case ListNode():
             return f"{{ {','.join(parts)} }}"
     assert isinstance(node, AdNode)
-    return f"[ {'; '.join(map('{} = {}'.format, map(print_name, node.names), parts))} ]"
+    attributes = sorted(zip(node.names, parts, strict=True), key=lambda pair: name_order(pair[0]))
+    return f"[ {'; '.join(f'{print_name(name)} = {text}' for name, text in attributes)} ]"

@@ -1,11 +1,77 @@
-"""The built-in functions: one table of them, and the checking of arguments that they share."""
+"""Calls of built-in functions: the checking of arguments and the counting of steps that they all share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from importlib import import_module
+from typing import Any
 
-from kuntur.classad.context import Code
+from kuntur.classad.context import CallFailed, Code, Context
+from kuntur.classad.functions.table import FUNCTIONS
+from kuntur.classad.functions.types import to_text
+from kuntur.classad.limits import CHARS_PER_STEP
 from kuntur.classad.syntax import Call
-from kuntur.classad.values import ERROR
+from kuntur.classad.values import ERROR, UNDEFINED, Scope, Special, Value
+
+_STEPS_PER_CALL = 4
+
+
+def _error(my: Scope, target: Scope | None, context: Context) -> Value:
+    return ERROR
 
 
 def compile_call(node: Call, arguments: Sequence[Code]) -> Code:
-    return lambda my, target, context: ERROR
+    function = FUNCTIONS.get(node.name.lower())
+    kinds = function and _kinds(function.signature, len(arguments))
+    if function is None or kinds is None:
+        return _error
+    module, _, name = function.code.partition(".")
+    code = getattr(import_module(f"{__name__}.{module}"), name)
+    if function.signature.startswith("&"):
+        form: Code = code(node.children, arguments)
+        return form
+    code = partial(code, *function.constants) if function.constants else code
+    return _call(code, list(zip(kinds, arguments, strict=True)), function.signature.startswith("@"))
+
+
+def _kinds(signature: str, count: int) -> str | None:
+    """The letter for each of `count` arguments, or None if the function does not take so many."""
+    required, _, optional = signature.lstrip("@&").partition("|")
+    kinds = required + (optional[0] * count if optional.endswith("*") else optional)
+    return kinds[:count] if len(required) <= count <= len(kinds) else None
+
+
+def _call(code: Callable[..., Value], arguments: list[tuple[str, Code]], wants_context: bool) -> Code:
+    def call(my: Scope, target: Scope | None, context: Context) -> Value:
+        values: list[Any] = [context] if wants_context else []
+        steps, failure = _STEPS_PER_CALL, None
+        for kind, argument in arguments:
+            value = argument(my, target, context)
+            if type(value) is str:
+                steps += len(value) // CHARS_PER_STEP
+                if kind not in "sStT.":
+                    failure = failure or ERROR
+            elif kind != ".":
+                value = _coerce(kind, value, context)
+                if value is UNDEFINED or (value is ERROR and failure is None):
+                    failure = value
+            elif isinstance(value, list):
+                steps += len(value)
+            values.append(value)
+        context.spend(steps)
+        try:
+            return failure or code(*values)
+        except CallFailed:
+            return ERROR
+
+    return call
+
+
+def _coerce(kind: str, value: Value, context: Context) -> Value:
+    if isinstance(value, Special):
+        return value if kind.isupper() else ERROR
+    if kind in "tT":
+        return to_text(value, context)
+    if kind in "lL" and isinstance(value, list):
+        context.spend(len(value))
+        return value
+    return value if kind in "iI" and type(value) is int else ERROR
