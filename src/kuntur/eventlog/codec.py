@@ -1,10 +1,11 @@
 """Events to and from text, XML and JSON."""
 
-from collections.abc import Mapping
+import re
 
-from kuntur.classad import Ad, Expr, formats, to_stored
-from kuntur.eventlog.event import Event, EventType, Field
+from kuntur.classad import Ad, Expr, formats
+from kuntur.eventlog.event import Event, Field
 from kuntur.eventlog.layouts import LAYOUTS
+from kuntur.eventlog.parts import as_stored
 from kuntur.eventlog.records import HEADER, Record
 from kuntur.eventlog.style import Format, Style, parse_stamp
 
@@ -16,9 +17,12 @@ def render(event: Event, style: Style) -> str:
     if style.format is Format.TEXT:
         kind, cluster, proc, when, fields, subproc = event
         header = "%03d (%03d.%03d.%03d) " % (kind, cluster, proc, subproc)  # noqa: UP031 (twice as quick)
-        return f"{header}{style.stamp(when)} {LAYOUTS[kind].write(fields)}...\n"
-    ad = to_ad(event, utc=style.utc)
-    return (formats.to_json if style.format is Format.JSON else formats.to_xml)(ad).rstrip("\n") + "\n"
+        text = f"{header}{style.stamp(when)} {LAYOUTS[kind].write(fields)}...\n"
+    else:
+        write = formats.to_json if style.format is Format.JSON else formats.to_xml
+        text = write(to_ad(event, utc=style.utc)).rstrip("\n") + "\n"
+    # One byte that is not UTF-8, from a job's stderr say, would stop HTCondor's Python reader for good.
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def to_ad(event: Event, *, utc: bool = False) -> Ad:
@@ -26,7 +30,7 @@ def to_ad(event: Event, *, utc: bool = False) -> Ad:
     layout = LAYOUTS[event.type]
     ad = Ad(layout.implied)
     for name, value in event.fields.items():
-        ad[name] = to_stored(Ad(value)) if isinstance(value, Mapping) else value
+        ad[name] = as_stored(value)
     ad["MyType"] = layout.ad_type
     ad["EventTypeNumber"] = event.type.value
     ad["EventTime"] = Style(Format.JSON, utc=utc).stamp(event.time)
@@ -39,19 +43,14 @@ def to_ad(event: Event, *, utc: bool = False) -> Ad:
 def parse(record: Record) -> Event:
     """Raises ValueError if the event is malformed."""
     text = record.text.replace("\r\n", "\n")
-    fields: Mapping[str, Field]
+    fields: dict[str, Field]
     if header := HEADER.match(text):
         stamp, fields = header[5], LAYOUTS[record.type].read(text[header.end() :].removesuffix("...\n"))
     else:
         [ad] = formats.read_ads(text)
-        stamp, fields = ad.text("EventTime"), _with_nested_ad(ad)
-    if record.type is EventType.JOB_AD_INFORMATION or header is None:
-        fields = {name: value for name, value in fields.items() if name not in _HEADER_NAMES}
+        stamp, fields = ad.text("EventTime"), dict(ad)
+    for name in _HEADER_NAMES:
+        fields.pop(name, None)
+    if isinstance(nested := fields.get("ExecuteProps"), Expr) and isinstance(props := nested.evaluate(), Ad):
+        fields["ExecuteProps"] = dict(props)
     return Event(record.type, record.cluster, record.proc, parse_stamp(stamp), fields, record.subproc)
-
-
-def _with_nested_ad(ad: Ad) -> dict[str, Field]:
-    fields: dict[str, Field] = dict(ad)
-    if isinstance(ad.get("ExecuteProps"), Expr) and isinstance(nested := ad.evaluate("ExecuteProps"), Ad):
-        fields["ExecuteProps"] = dict(nested)
-    return fields

@@ -38,11 +38,12 @@ class HistoryFile:
         pending = bytearray()
         for ad in ads:
             text = to_long(ad).encode(errors="surrogateescape")
-            if size and 0 < self._max_bytes < size + len(text):
+            banner = self._banner(ad, now, banner_at).encode(errors="surrogateescape")
+            if size and 0 < self._max_bytes < size + len(text) + len(banner):
                 self._write(pending)
                 self._rotate(now)
                 pending, size, banner_at = bytearray(), 0, 0
-            banner = self._banner(ad, now, banner_at).encode(errors="surrogateescape")
+                banner = self._banner(ad, now, banner_at).encode(errors="surrogateescape")
             pending += text + banner
             banner_at = size + len(text)
             size = banner_at + len(banner)

@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Protocol
 
-from kuntur.classad import Stored, unparse
+from kuntur.classad import Ad, Expr, Stored, to_stored, unparse
 from kuntur.classad.formats import parse_assignment
 from kuntur.eventlog.event import Field
 
@@ -19,6 +19,15 @@ _TYPES: dict[str, type[str | int | float]] = {"s": str, "d": int, ".0f": float}
 
 def one_line(text: str) -> str:
     return text if text.isprintable() else text.translate(_ONE_LINE)
+
+
+def as_stored(field: Field) -> Stored:
+    return field if isinstance(field, (int, str, float, Expr)) else to_stored(Ad(field))
+
+
+def as_text(field: Field) -> str:
+    """A field as the long form of an ad shows it."""
+    return str(field) if type(field) is int else one_line(unparse(as_stored(field), old=True))
 
 
 class Part(Protocol):
@@ -122,9 +131,9 @@ class Attributes:
         if not isinstance(ad, Mapping):
             return ""
         return "".join(
-            f"{self._indent}{name} = {one_line(unparse(value, old=True))}\n"
+            f"{self._indent}{name} = {as_text(value)}\n"
             for name, value in ad.items()
-            if name.isidentifier() and name.isascii() and not isinstance(value, Mapping)
+            if name.isidentifier() and name.isascii()
         )
 
     def read(self, text: str, at: int, fields: dict[str, Field]) -> int:

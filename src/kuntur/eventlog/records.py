@@ -57,12 +57,10 @@ def split_records(data: bytes, offset: int = 0) -> tuple[list[Record], int]:
 
 def _identify(text: str, format: Format, end: int) -> Record | None:
     if format is Format.TEXT:
-        # The search finds an event that was appended to the half-written first line of another.
-        header = HEADER.search(text)
+        header = HEADER.match(text)
         if header is None:
             return None
         number, cluster, proc, subproc = map(int, header.group(1, 2, 3, 4))
-        text = text[header.start() :]
     else:
         numbers = dict(re.findall(_AD_NUMBERS[format], text))
         number, cluster, proc, subproc = (

@@ -6,9 +6,9 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
-from kuntur.classad import Stored, parse_stored, unparse
+from kuntur.classad import parse_stored
 from kuntur.eventlog.event import Field
-from kuntur.eventlog.parts import one_line, take_lines
+from kuntur.eventlog.parts import as_text, take_lines
 
 _TITLE = "Partitionable Resources"
 _HEADINGS = ("Usage", "Request", "Allocated", "Assigned")
@@ -50,9 +50,7 @@ class ResourceTable:
         shape = _shape(tuple(fields), self._others)
         if not shape.cells:
             return ""
-        cells = tuple(
-            [str(value) if type(value := fields[name]) is int else _cell(value) for name in shape.cells]
-        )
+        cells = tuple([_cell(fields[name]) for name in shape.cells])
         return _template(shape, max(8, *map(len, cells))) % cells
 
     def read(self, text: str, at: int, fields: dict[str, Field]) -> int:
@@ -71,10 +69,8 @@ class ResourceTable:
         return at + len(table)
 
 
-def _cell(value: Stored | Mapping[str, Stored]) -> str:
-    if isinstance(value, float):
-        return f"{value:.2f}".removesuffix(".00")
-    return "" if isinstance(value, Mapping) else one_line(unparse(value, old=True))
+def _cell(value: Field) -> str:
+    return f"{value:.2f}".removesuffix(".00") if type(value) is float else as_text(value)
 
 
 @lru_cache(maxsize=256)

@@ -14,7 +14,7 @@ def rotate_event_log(path: str, rotations: int) -> None:
 
 def rotated_event_logs(path: str) -> list[str]:
     """The older parts of a log that exist, oldest first."""
-    names = []
+    names: list[str] = []
     while os.path.exists(name := f"{path}.{len(names) + 1}"):
         names.append(name)
     if not names and os.path.exists(old := f"{path}.old"):
