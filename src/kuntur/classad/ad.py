@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping
+from collections.abc import ItemsView, Iterable, Iterator, Mapping, MutableMapping
 from functools import lru_cache
 
 from kuntur.classad.context import Context
@@ -12,7 +12,7 @@ from kuntur.classad.values import Scope, Stored, Value, truth
 
 
 class Ad(MutableMapping[str, Stored]):
-    """Keeps each name's first spelling and place. What it lacks it finds in `parent`, which it never changes."""
+    """Keeps each name's first spelling and place. What it lacks it reads from `parent`."""
 
     __slots__ = ("_names", "_values", "parent")
 
@@ -57,6 +57,17 @@ class Ad(MutableMapping[str, Stored]):
     def _spellings(self) -> dict[str, str]:
         return self._names if self.parent is None else self.parent._spellings() | self._names
 
+    def spelling(self, key: str) -> str:
+        """How the ad spells a lower-case name; as given, if it has no such attribute."""
+        name = self._names.get(key)
+        return name or (key if self.parent is None else self.parent.spelling(key))
+
+    def _by_key(self) -> dict[str, Stored]:
+        return self._values if self.parent is None else self.parent._by_key() | self._values
+
+    def items(self) -> ItemsView[str, Stored]:
+        return dict(zip(self._spellings().values(), self._by_key().values(), strict=True)).items()
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._spellings().values())
 
@@ -67,6 +78,8 @@ class Ad(MutableMapping[str, Stored]):
         if not isinstance(other, Mapping):
             return NotImplemented
         return len(self) == len(other) and all(self.get(name) == value for name, value in other.items())
+
+    __hash__ = None  # type: ignore[assignment]
 
     def __repr__(self) -> str:
         return f"Ad({dict(self)!r})"

@@ -1,4 +1,4 @@
-"""Closures for binary and conditional operators, with shortcuts for integers and for comparing with a constant."""
+"""Closures for binary and conditional operators, with shortcuts for integers and constants."""
 
 from collections.abc import Sequence
 

@@ -1,5 +1,7 @@
 """Between values, what an ad stores, and text."""
 
+from collections.abc import Mapping
+
 from kuntur.classad.ad import Ad
 from kuntur.classad.expr import Expr, stored_from
 from kuntur.classad.printer import print_literal, print_node
@@ -27,8 +29,12 @@ def ad_from_node(node: AdNode) -> Ad:
     return Ad(zip(node.names, map(stored_from, node.children), strict=True))
 
 
+def sorted_items(ad: Mapping[str, Stored]) -> list[tuple[str, Stored]]:
+    return sorted(ad.items(), key=lambda item: item[0].lower())
+
+
 def unparse(value: Value | Stored, old: bool = False) -> str:
-    """As HTCondor prints it. The `old` syntax, that of condor_q -long, has short reals and bare backslashes."""
+    """As HTCondor prints it. The `old` syntax (condor_q -long) has short reals and bare backslashes."""
     if isinstance(value, (str, int, float)):
-        return print_literal(value, old)
-    return print_node(to_node(value, as_written=True), old)
+        return print_literal(value, "old" if old else "new")
+    return print_node(to_node(value, as_written=True), "old" if old else "new")

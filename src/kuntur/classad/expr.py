@@ -74,7 +74,7 @@ class Expr:
 
     def __str__(self) -> str:
         if self._text is None:
-            self._text = print_node(self.node, exact=True)
+            self._text = print_node(self.node, "exact")
         return self._text
 
     def __repr__(self) -> str:

@@ -5,6 +5,7 @@ from kuntur.classad.limits import NESTING_MAX
 from kuntur.classad.syntax import (
     KEYWORDS,
     PRECEDENCE,
+    TOO_DEEP,
     AdNode,
     Call,
     Chain,
@@ -17,6 +18,7 @@ from kuntur.classad.syntax import (
     Select,
     Subscript,
     Unary,
+    checked,
 )
 from kuntur.classad.values import ERROR, INT_MAX, INT_MIN, UNDEFINED, ParseError
 
@@ -26,12 +28,14 @@ _CONSTANTS = {
     "undefined": Literal(UNDEFINED),
     "error": Literal(ERROR),
 }
-_OPERATORS = {operator: operator for operator in PRECEDENCE} | {"=?=": "is", "=!=": "isnt"}
+_OPERATORS = {operator: operator for operator in PRECEDENCE if operator != "unary"} | {
+    "=?=": "is",
+    "=!=": "isnt",
+}
 _PREFIXES = frozenset("-+!~")
 _NAME_STARTS = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_")
 _DIGITS = frozenset("0123456789")
 _HINTS = {"=": "write == to compare", "and": "write &&", "or": "write ||", "\u201c": "use straight quotes"}
-_TOO_DEEP = f"the expression is nested deeper than the limit of {NESTING_MAX} levels"
 
 
 def parse_tree(text: str, old: bool = False) -> Node:
@@ -43,12 +47,6 @@ def parse_tree(text: str, old: bool = False) -> Node:
     return checked(node)
 
 
-def checked(node: Node) -> Node:
-    if node.height > NESTING_MAX:
-        raise ParseError(_TOO_DEEP)
-    return node
-
-
 def _is_number(token: str) -> bool:
     return token[:1] in _DIGITS or (token[:1] == "." and token != ".")
 
@@ -57,8 +55,21 @@ def _close(chains: list[tuple[int, list[str], list[Node]]], node: Node, level: i
     """Finish, with `node`, the open chains that bind tighter than `level`."""
     while chains and chains[-1][0] > level:
         _, operators, operands = chains.pop()
-        node = Chain(operators, [*operands, node])
+        node = Chain(operators, [*operands, node]) if operands else Unary(operators[0], node)
     return node
+
+
+def _call(name: str, arguments: list[Node]) -> Node:
+    """absTime("...") and relTime("...") are the literals of times."""
+    text = arguments[0].value if len(arguments) == 1 and isinstance(arguments[0], Literal) else None
+    if name.lower() not in ("abstime", "reltime") or not isinstance(text, str):
+        return Call(name, arguments)
+    from kuntur.classad.timetext import parse_moment, parse_span
+
+    value = parse_moment(text) if name.lower() == "abstime" else parse_span(text)
+    if value is None:
+        raise ParseError(f"{name} cannot read {text[:40]!r} as a time")
+    return Literal(value)
 
 
 class _Parser:
@@ -89,10 +100,13 @@ class _Parser:
     def expression(self) -> Node:
         self.depth += 1
         if self.depth > NESTING_MAX:
-            raise ParseError(_TOO_DEEP)
+            raise ParseError(TOO_DEEP)
         branches: list[Node] = []
         chains: list[tuple[int, list[str], list[Node]]] = []
         while True:
+            while self.tokens[self.at] in _PREFIXES and not self.negative_number():
+                chains.append((PRECEDENCE["unary"], [self.tokens[self.at]], []))
+                self.at += 1
             node = self.operand()
             operator = _OPERATORS.get(self.tokens[self.at].lower())
             if operator:
@@ -115,15 +129,14 @@ class _Parser:
         self.depth -= 1
         return Conditional([*branches, node]) if branches else node
 
+    def negative_number(self) -> bool:
+        return self.tokens[self.at] == "-" and _is_number(self.tokens[self.at + 1])
+
     def operand(self) -> Node:
-        start = self.at
-        while self.tokens[self.at] in _PREFIXES:
-            self.at += 1
-        prefixes = self.tokens[start : self.at]
         token = self.tokens[self.at]
         node: Node
-        if _is_number(token):
-            node = self.number(prefixes.pop() if prefixes[-1:] == ["-"] else "")
+        if token == "-" or _is_number(token):
+            node = self.number("-" if self.take("-") else "")
         elif self.take("("):
             node = Parentheses((self.expression(),))
             self.expect(")")
@@ -134,7 +147,7 @@ class _Parser:
         elif token[:1] in _NAME_STARTS and self.tokens[self.at + 1] == "(":
             name = self.name()
             self.at += 1
-            node = Call(name, self.items(")"))
+            node = _call(name, self.items(")"))
         else:
             node = self.atom(token)
         while self.tokens[self.at] in (".", "["):
@@ -144,8 +157,6 @@ class _Parser:
                 self.at += 1
                 node = Subscript((node, self.expression()))
                 self.expect("]")
-        for prefix in reversed(prefixes):
-            node = Unary(prefix, node)
         return node
 
     def atom(self, token: str) -> Node:

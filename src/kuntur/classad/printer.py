@@ -1,5 +1,7 @@
 """A syntax tree or a scalar as text, in the new syntax or the old."""
 
+import typing
+
 from kuntur.classad.syntax import (
     KEYWORDS,
     AdNode,
@@ -15,7 +17,10 @@ from kuntur.classad.syntax import (
     Subscript,
     Unary,
 )
-from kuntur.classad.values import AbsTime, RelTime, Scalar, Special
+from kuntur.classad.values import AbsTime, RelTime, Scalar, Special, encode
+
+# HTCondor's two syntaxes, and the new one made lossless: all 17 digits of a real, and readable Unicode.
+Style: typing.TypeAlias = typing.Literal["new", "old", "exact"]
 
 _ESCAPES = (
     {code: f"\\{code:03o}" for code in (*range(1, 32), 127)}
@@ -43,22 +48,15 @@ def name_order(name: str) -> tuple[int, str]:
     return len(name), name.lower()
 
 
-def print_real(number: float, old: bool = False) -> str:
-    if number == 0:
-        return repr(number)
-    if not_finite := _NOT_FINITE.get(repr(number)):
-        return not_finite
-    if not old:
-        return f"{number:.15E}"
-    text = f"{number:.16G}"
-    return text if "." in text or "E" in text else text + ".0"
-
-
-def print_literal(value: Scalar | Special | AbsTime | RelTime, old: bool = False) -> str:
+def print_literal(value: Scalar | Special | AbsTime | RelTime, style: Style = "new") -> str:
     if isinstance(value, str):
-        return '"' + value.replace('"', '\\"') + '"' if old else quote(value)
+        if style == "old":
+            return '"' + value.replace('"', '\\"') + '"'
+        return quote(value if style == "exact" else encode(value).decode("ascii", "surrogateescape"))
     if isinstance(value, float):
-        return print_real(value, old)
+        return _print_real(value, style)
+    if isinstance(value, RelTime) and style == "exact" and (value.seconds % 1 or abs(value.seconds) > 2**40):
+        return f"relTime({_print_real(value.seconds, style)})"
     if isinstance(value, (AbsTime, RelTime)):
         from kuntur.classad.timetext import print_time
 
@@ -66,16 +64,24 @@ def print_literal(value: Scalar | Special | AbsTime | RelTime, old: bool = False
     return str(value).lower()
 
 
-def print_node(node: Node, old: bool = False, exact: bool = False) -> str:
-    """HTCondor prints 16 digits of a real; `exact` adds the 17th where the value needs it."""
+def _print_real(number: float, style: Style) -> str:
+    if number == 0:
+        return repr(number)
+    if not_finite := _NOT_FINITE.get(repr(number)):
+        return not_finite
+    if style == "old":
+        text = f"{number:.16G}"
+        return text if "." in text or "E" in text else text + ".0"
+    text = f"{number:.15E}"
+    return f"{number:.16E}" if style == "exact" and float(text) != number else text
+
+
+def print_node(node: Node, style: Style = "new") -> str:
     if isinstance(node, Literal):
-        value = node.value
-        if exact and isinstance(value, float) and value - value == 0 and float(f"{value:.15E}") != value:
-            return f"{value:.16E}"
-        return print_literal(value, old)
+        return print_literal(node.value, style)
     if isinstance(node, Name):
         return "." * node.absolute + print_name(node.name)
-    return _assemble(node, [print_node(child, old, exact) for child in node.children], old)
+    return _assemble(node, [print_node(child, style) for child in node.children], style == "old")
 
 
 def _assemble(node: Node, parts: list[str], old: bool) -> str:

@@ -4,11 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from kuntur.classad.values import AbsTime, RelTime, Scalar, Special
+from kuntur.classad.limits import NESTING_MAX
+from kuntur.classad.values import AbsTime, ParseError, RelTime, Scalar, Special
 
-_LEVELS = ("||", "&&", "|", "^", "&", "== != is isnt", "< <= > >=", "<< >> >>>", "+ -", "* / %", "?:")
+_LEVELS = (
+    "||",
+    "&&",
+    "|",
+    "^",
+    "&",
+    "== != is isnt",
+    "< <= > >=",
+    "<< >> >>>",
+    "+ -",
+    "* / %",
+    "unary",
+    "?:",
+)
 PRECEDENCE = {operator: level for level, names in enumerate(_LEVELS) for operator in names.split()}
 KEYWORDS = frozenset({"true", "false", "undefined", "error", "is", "isnt"})
+TOO_DEEP = f"the expression is nested deeper than the limit of {NESTING_MAX} levels"
 
 
 class Node:
@@ -19,7 +34,7 @@ class Node:
         height = size = 0
         for child in children:
             size += child.size
-            if child.height > height:  # noqa: PLR1730
+            if child.height > height:
                 height = child.height
         self.height: int = height + 1
         self.size: int = size + 1
@@ -120,3 +135,9 @@ class AdNode(Node):
     def __init__(self, names: Sequence[str], values: Sequence[Node]) -> None:
         super().__init__(values)
         self.names = names
+
+
+def checked(node: Node) -> Node:
+    if node.height > NESTING_MAX:
+        raise ParseError(TOO_DEEP)
+    return node

@@ -16,10 +16,12 @@ _NOT_FINITE = {print_literal(number): number for number in map(float, ("inf", "-
 
 
 def to_wire(stored: Stored) -> WireValue:
-    if isinstance(stored, Expr):
-        return {"expr": str(stored)}
+    if isinstance(stored, int):
+        return stored
     if isinstance(stored, str):
         return stored if stored.isascii() or _is_unicode(stored) else {"expr": print_literal(stored)}
+    if isinstance(stored, Expr):
+        return {"expr": str(stored)}
     return stored if stored - stored == 0 else {"expr": print_literal(stored)}
 
 
@@ -47,13 +49,18 @@ def ad_from_wire(wire: object, parent: Ad | None = None) -> Ad:
         raise ParseError("expected an ad: an object of names and values")
     ad = Ad(parent=parent)
     for name, value in wire.items():
-        if not (isinstance(name, str) and name and name.isprintable()):
-            raise ParseError(f"{name!r:.60} is not an attribute name")
+        check_name(name)
         try:
             ad[name] = from_wire(value)
         except ParseError as error:
             raise ParseError(f"{name:.60}: {error}") from None
     return ad
+
+
+def check_name(name: object) -> str:
+    if isinstance(name, str) and name and name.isprintable():
+        return name
+    raise ParseError(f"{name!r:.60} is not an attribute name")
 
 
 def _is_unicode(text: str) -> bool:

@@ -1,7 +1,5 @@
 """Comparing versions: as text, except that digits compare as numbers."""
 
-import os
-
 from kuntur.classad.context import Context
 from kuntur.classad.operators import COMPARISONS
 from kuntur.classad.values import encode
@@ -15,13 +13,14 @@ def compare(context: Context, left: str, right: str) -> int:
         return 0
     context.spend(min(len(left), len(right)) // 8)
     first, second = encode(left), encode(right)
-    common = os.path.commonprefix([first, second])
-    at, start = len(common), len(common.rstrip(_DIGITS))
+    pairs = enumerate(zip(first, second, strict=False))
+    at = next((index for index, (one, other) in pairs if one != other), min(len(first), len(second)))
+    start = len(first[:at].rstrip(_DIGITS))
     ours, theirs = (text[start : len(text) - len(text[start:].lstrip(_DIGITS))] for text in (first, second))
     if ours and theirs and len(ours) != len(theirs):
         if ours[0] != _DIGITS[0] != theirs[0]:
             return len(ours) - len(theirs)
-        if not common[start:].strip(b"0") and at - start == min(len(ours), len(theirs)):
+        if not first[start:at].strip(b"0") and at - start == min(len(ours), len(theirs)):
             return len(theirs) - len(ours)
     return sum(first[at : at + 1]) - sum(second[at : at + 1])
 
