@@ -151,7 +151,8 @@ def read_with_htcondor(folder, data, *whole):
 
 
 def plain(event):
-    return {**to_ad(event), **event.fields}
+    ad = to_ad(event)
+    return json.loads(json.dumps({name: ad.evaluate(name) for name in ad}, default=dict))
 
 
 @pytest.mark.parametrize("options", [*STYLES, "LEGACY"])
@@ -160,6 +161,8 @@ def test_htcondor_reads_what_kuntur_writes(folder, options):
     seen = read_with_htcondor(folder, write(written, options), "whole")
     for event, theirs in zip(written, seen, strict=True):
         ours = plain(event)
+        if Style.parse(options).format is not Format.TEXT:
+            ours.pop("TimeExecuteUsage", None)  # from an ad, it keeps only resources that were requested
         if options == "LEGACY":
             del ours["EventTime"], theirs["EventTime"]
         assert theirs == ours
@@ -193,4 +196,6 @@ def test_kuntur_reads_what_htcondor_writes(folder):
         ours = [plain(event) for event in read(data)]
         theirs = read_with_htcondor(folder, data, "whole")
         assert any(event.get("ReturnValue") == 1 for event in ours)
-        assert ours[-len(theirs) :] == theirs
+        # Its reader drops some attributes of its own ads.
+        for our_event, their_event in zip(ours, theirs, strict=True):
+            assert {key: our_event.get(key) for key in their_event} == their_event

@@ -1,7 +1,5 @@
 """Events to and from text, XML and JSON."""
 
-import re
-
 from kuntur.classad import Ad, Expr, formats
 from kuntur.eventlog.event import Event, Field
 from kuntur.eventlog.layouts import LAYOUTS
@@ -17,12 +15,9 @@ def render(event: Event, style: Style) -> str:
     if style.format is Format.TEXT:
         kind, cluster, proc, when, fields, subproc = event
         header = "%03d (%03d.%03d.%03d) " % (kind, cluster, proc, subproc)  # noqa: UP031 (twice as quick)
-        text = f"{header}{style.stamp(when)} {LAYOUTS[kind].write(fields)}...\n"
-    else:
-        write = formats.to_json if style.format is Format.JSON else formats.to_xml
-        text = write(to_ad(event, utc=style.utc)).rstrip("\n") + "\n"
-    # One byte that is not UTF-8, from a job's stderr say, would stop HTCondor's Python reader for good.
-    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+        return f"{header}{style.stamp(when)} {LAYOUTS[kind].write(fields)}...\n"
+    write = formats.to_json if style.format is Format.JSON else formats.to_xml
+    return write(to_ad(event, utc=style.utc)).rstrip("\n") + "\n"
 
 
 def to_ad(event: Event, *, utc: bool = False) -> Ad:

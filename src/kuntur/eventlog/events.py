@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from kuntur.classad import Stored
 from kuntur.eventlog.event import Event, EventType, Field
+from kuntur.eventlog.parts import one_line
 
 Job = tuple[int, int]
 
@@ -125,7 +126,7 @@ def image_size(job: Job, now: float, size_kb: int, memory_mb: int, resident_kb: 
 
 def generic(job: Job, now: float, info: str) -> Event:
     """One line of free text, cut to what HTCondor's reader takes."""
-    info = info.encode(errors="surrogateescape")[:_INFO_BYTES_MAX].decode(errors="ignore")
+    info = one_line(info).encode()[:_INFO_BYTES_MAX].decode(errors="ignore")
     # Bare dots would end the event, even on its first line.
     return Event(EventType.GENERIC, *job, now, {"Info": "... " if info == "..." else info})
 

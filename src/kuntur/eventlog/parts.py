@@ -10,19 +10,26 @@ from kuntur.classad import Ad, Expr, Stored, to_stored, unparse
 from kuntur.classad.formats import parse_assignment
 from kuntur.eventlog.event import Field
 
-# HTCondor's reader takes a line at a time, as a C string.
-_ONE_LINE = str.maketrans("\n\r\0", "   ")
 _PLACEHOLDER = re.compile(r"%\((\w+)\)(s|d|\.0f)")
 _PATTERNS = {"s": "(.*)", "d": r"(-?\d{1,20})", ".0f": r"(-?\d+(?:\.\d*)?)"}
 _TYPES: dict[str, type[str | int | float]] = {"s": str, "d": int, ".0f": float}
 
 
+def _readable(text: str) -> str:
+    """A NUL or a byte that is not UTF-8, from a job's stderr say, would stop HTCondor's reader for good."""
+    return text if text.isprintable() else re.sub("[\0\ud800-\udfff]", "\ufffd", text)
+
+
 def one_line(text: str) -> str:
-    return text if text.isprintable() else text.translate(_ONE_LINE)
+    return text if text.isprintable() else _readable(text).replace("\n", " ").replace("\r", " ")
 
 
 def as_stored(field: Field) -> Stored:
-    return field if isinstance(field, (int, str, float, Expr)) else to_stored(Ad(field))
+    if isinstance(field, str):
+        return _readable(field)
+    if isinstance(field, (int, float, Expr)):
+        return field
+    return to_stored(Ad({name: as_stored(value) for name, value in field.items()}))
 
 
 def as_text(field: Field) -> str:

@@ -24,6 +24,8 @@ OPTIONS = (
     Option("l|og", "LOG", "another way to name the log"),
 )
 
+_NAP_SECONDS_PER_JOB = 0.0001
+_NAP_SECONDS_MAX = 0.02
 _STATUS_WORDS = {
     EventType.SUBMIT: "submitted",
     EventType.EXECUTE: "executing on host",
@@ -38,7 +40,7 @@ class Progress:
     def __init__(self, selection: tuple[int, ...]) -> None:
         self._selection = selection
         self._ended: dict[tuple[int, int, int], bool] = {}
-        self._unfinished = 0
+        self.unfinished = 0
         self._factories: set[int] = set()  # clusters that may yet make more jobs
         self._any_factory = False
         self.ends = 0
@@ -57,10 +59,10 @@ class Progress:
         self.event_counts[record.type] += 1
         # An end can be logged twice, and a log that outlives its pool can use an id again.
         if record.type is EventType.SUBMIT:
-            self._unfinished += self._ended.get(job) is not False
+            self.unfinished += self._ended.get(job) is not False
             self._ended[job] = False
         elif record.type in (EventType.JOB_TERMINATED, EventType.JOB_ABORTED):
-            self._unfinished -= self._ended.get(job) is False
+            self.unfinished -= self._ended.get(job) is False
             self.ends += not self._ended.get(job)
             self._ended[job] = True
         return True
@@ -69,7 +71,7 @@ class Progress:
     def pending(self) -> bool:
         """Whether any selected job has yet to end, or may yet be made."""
         found_the_job = len(self._selection) > 1 and self._ended
-        return bool(self._unfinished or (self._factories and not found_the_job))
+        return bool(self.unfinished or (self._factories and not found_the_job))
 
     @property
     def mentioned(self) -> bool:
@@ -143,6 +145,9 @@ def main(arguments: Arguments) -> int:
             print("Time expired.")
             return 1
         sys.stdout.flush()
+        if goal.is_all_jobs and progress.unfinished > 1:
+            # While the end is far off, let events gather instead of waking for each one.
+            time.sleep(min(progress.unfinished * _NAP_SECONDS_PER_JOB, _NAP_SECONDS_MAX))
 
 
 def _log_and_selection(arguments: Arguments) -> tuple[str, tuple[int, ...]]:
