@@ -46,9 +46,9 @@ class Verdicts(NamedTuple):
     """By the job's Requirements."""
     rejecting: list[Ad]
     """By their own."""
+    available: list[Ad]
     busy: list[Ad]
     """They match, but other jobs hold what this one needs."""
-    available: list[Ad]
 
 
 def emptied(slot: Ad) -> Ad:
@@ -92,7 +92,9 @@ def examine(ad: Ad, candidates: Sequence[Ad]) -> Requirements:
     ]
     suggestions = []
     for at in sorted(blamed) if hopeful else ():
-        suggestions.append(suggestion := _suggest(at, clauses[at], ad, hopeful))
+        tries = (_suggest(at, each, ad, hopeful) for each in clauses[at].clauses("||"))
+        suggestion = next((each for each in tries if each.replacement), Suggestion(at, None))
+        suggestions.append(suggestion)
         if suggestion.replacement is not None:
             replacement = parse(suggestion.replacement)
             hopeful = [each for each in hopeful if truth(replacement.evaluate(ad, each))] or hopeful

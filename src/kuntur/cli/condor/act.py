@@ -4,10 +4,16 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from kuntur.cli.condor import cells
 from kuntur.cli.condor.command import Main, command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
-from kuntur.cli.condor.selecting import ACCESS_POINT_OPTIONS, access_point, narrowed, selection_of
+from kuntur.cli.condor.selecting import (
+    ACCESS_POINT_OPTIONS,
+    CONSTRAINT,
+    access_point,
+    all_of,
+    constraint_of,
+    selection_of,
+)
 from kuntur.client import Acted, Selection
 from kuntur.config import load
 from kuntur.model.states import Action, ActionResult
@@ -46,7 +52,7 @@ _TOTALS = {
     ActionResult.DENIED: "Permission Denied",
 }
 _OPTIONS = (
-    Option("c|onstraint", "EXPR", "also the jobs for which the expression is true"),
+    CONSTRAINT,
     Option("a|ll", "", "all jobs"),
     Option("t|otals", "", "also count the jobs by what became of them"),
     *ACCESS_POINT_OPTIONS,
@@ -71,38 +77,29 @@ def _command(name: str, action: Action, *options: Option) -> Main:
 
 
 def _act(action: Action, arguments: Arguments) -> int:
-    selections = list(_selections(arguments))
+    selection = _selection(arguments)
     subcode = arguments.integer("subcode") or 0
     queue = access_point(load(), arguments.value("name"))
-    succeeded = True
-    for selection, description in selections:
-        only = "JobStatus == 5" if "held" in arguments else None
-        acted = queue.act(action, narrowed(selection, only), arguments.value("reason"), subcode)
-        if "totals" in arguments:
-            print(", ".join(f"{acted.totals[key] if key else 0} {title}" for key, title in _TOTALS.items()))
-        for worked, message in _messages(_WORDS[action], selection, description, acted):
-            print(message, file=sys.stdout if worked else sys.stderr)
-            succeeded &= worked
-    return 0 if succeeded else 1
+    acted = queue.act(action, selection, arguments.value("reason"), subcode)
+    if "totals" in arguments:
+        print(", ".join(f"{acted.totals[key] if key else 0} {title}" for key, title in _TOTALS.items()))
+    messages = list(_messages(_WORDS[action], selection, arguments.values("constraint"), acted))
+    for worked, message in messages:
+        print(message, file=sys.stdout if worked else sys.stderr)
+    return 0 if all(worked for worked, _ in messages) else 1
 
 
-def _selections(arguments: Arguments) -> Iterator[tuple[Selection, str]]:
-    """As in HTCondor, a constraint adds its jobs to those that are named. Each has words for its jobs."""
-    constraints = arguments.values("constraint")
-    if "all" in arguments and (arguments.positionals or constraints):
-        raise UsageError("-all cannot be combined with jobs, owners or constraints")
-    if arguments.positionals:
-        yield selection_of(arguments.positionals), ""
-    elif not constraints:
-        if "all" not in arguments and "held" not in arguments:
-            raise UsageError("You did not specify any jobs; -help says how")
-        yield Selection(constraint="true"), ""
-    for text in constraints:
-        yield Selection(constraint=str(cells.expression(text))), f" matching constraint ({text})"
+def _selection(arguments: Arguments) -> Selection:
+    constraint = all_of(constraint_of(arguments), "JobStatus == 5" if "held" in arguments else None)
+    if "all" in arguments and arguments.positionals:
+        raise UsageError("-all cannot be combined with jobs or owners")
+    if not (arguments.positionals or constraint or "all" in arguments):
+        raise UsageError("You did not specify any jobs; -help says how")
+    return selection_of(arguments.positionals, constraint or (None if arguments.positionals else "true"))
 
 
 def _messages(
-    words: _Words, selection: Selection, description: str, acted: Acted
+    words: _Words, selection: Selection, constraints: list[str], acted: Acted
 ) -> Iterator[tuple[bool, str]]:
     def of_many(which: str, worked: bool) -> tuple[bool, str]:
         if worked:
@@ -116,6 +113,10 @@ def _messages(
         ActionResult.ALREADY_DONE: words.already,
         ActionResult.DENIED: f"is not yours: permission denied to {words.verb} it",
     }
+    if constraints or not (selection.ids or selection.owners):
+        matching = f" matching constraint ({all_of(*constraints)})" if constraints else ""
+        yield of_many(matching, acted.totals[ActionResult.SUCCESS] > 0)
+        return
     for name in dict.fromkeys(selection.ids):
         result = acted.results[name]
         worked = result is ActionResult.SUCCESS
@@ -126,8 +127,6 @@ def _messages(
         )
     for owner in dict.fromkeys(selection.owners):
         yield of_many(f' of user "{owner}"', acted.results[owner] is ActionResult.SUCCESS)
-    if selection.constraint:
-        yield of_many(description, acted.totals[ActionResult.SUCCESS] > 0)
 
 
 remove = _command(

@@ -25,8 +25,8 @@ _UNMATCHED_UNIVERSES = (Universe.SCHEDULER, Universe.LOCAL, Universe.GRID)
 _VERDICTS = (
     "are rejected by your job's requirements",
     "reject your job because of their own requirements",
-    "match but are busy with other jobs",
     "match and are willing to run your job",
+    "would match if drained of the jobs that they run now",
 )
 
 
@@ -96,7 +96,7 @@ def _job_report(job: Ad, slots: Sequence[Ad], in_full: bool, verbose: bool) -> I
         if hopeless:
             yield "\nWARNING:  Be advised:\n"
             if verdicts.rejecting:
-                yield "   Job did not match any machine's constraints\n"
+                yield "   Job did not match any machines' constraints\n"
             else:
                 yield "   No machines matched the job's constraints\n"
     yield from _state(label, job)
@@ -117,7 +117,8 @@ def _state(label: str, job: Ad) -> Iterator[str]:
 
 def _verdicts(verdicts: Verdicts, verbose: bool) -> Iterator[str]:
     for slots, words in zip(verdicts, _VERDICTS, strict=True):
-        yield f"{len(slots):7} slots {words}\n"
+        if slots or slots is not verdicts.busy:
+            yield f"{len(slots):7} slots {words}\n"
         if verbose:
             yield from (f"{'':10}{slot.text('Name')}\n" for slot in slots[:_NAMED_SLOTS_MAX])
 
@@ -219,6 +220,6 @@ def _jobs_summary(jobs: Iterator[Ad], slots: Sequence[Ad]) -> Iterator[str]:
         rows.append(
             [job_tables.job_id(job), members, *map(str, (sum(matching), *matching)), job.text("Owner")]
         )
-    counts = (Heading(title, 1) for title in ("Matches", "RejectsJob", "Busy", "Available"))
+    counts = (Heading(title, 1) for title in ("Matches", "RejectsJob", "Available", "Busy"))
     yield f"Analyzing matches for {len(slots)} slots\n"
     yield from render([Heading("JobId", -13), Heading("Members/Idle"), *counts, Heading("Owner")], rows)

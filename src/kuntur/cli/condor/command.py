@@ -39,7 +39,13 @@ def command(
         def main() -> int:
             for stream in (sys.stdin, sys.stdout):
                 if isinstance(stream, io.TextIOWrapper):
-                    stream.reconfigure(encoding="utf-8", errors="surrogateescape")
+                    # PYTHONUNBUFFERED, common in containers, would cost a system call for each line.
+                    stream.reconfigure(
+                        encoding="utf-8",
+                        errors="surrogateescape",
+                        line_buffering=stream.isatty(),
+                        write_through=False,
+                    )
             try:
                 try:
                     return answer()
@@ -63,10 +69,9 @@ def command(
 def _expected_errors() -> tuple[type[Exception], ...]:
     """Called only once something has been raised, so a command pays for no import that it does not use."""
     from kuntur.classad import ParseError
-    from kuntur.config import ConfigError
     from kuntur.model.errors import KunturError
 
-    return UsageError, KunturError, ParseError, ConfigError, OSError
+    return UsageError, KunturError, ParseError, OSError
 
 
 def _explain(error: Exception) -> str:

@@ -24,7 +24,10 @@ class SavedQueue:
 
     def __init__(self, title: str, ads: Iterator[Ad], selection: Selection, limit: int | None) -> None:
         self.title = title
-        self.jobs: Source = LocalAds(list(islice(filter(selector_for(selection), ads), limit)))
+        selected = filter(selector_for(selection), ads)
+        self.jobs: Source = LocalAds(
+            sorted(selected, key=lambda ad: (ad.integer("ClusterId"), ad.integer("ProcId")))[:limit]
+        )
 
     def groups(self) -> list[Group]:
         return _tallied(self.jobs)

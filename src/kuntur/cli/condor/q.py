@@ -26,15 +26,15 @@ from kuntur.config import Config, load
 
 OPTIONS = (
     CONSTRAINT,
-    Option("all|users", "", "everyone's jobs"),
+    Option("al|lusers", "", "everyone's jobs"),
     Option("s|ubmitter", "USER", "one user's jobs"),
     Option("g|lobal", "", "the jobs of every access point in the pool"),
     Option("lim|it", "COUNT", "at most this many jobs"),
-    Option("job|ads", "FILE", "take the jobs from a file of ads", suffix="FORM"),
-    Option("userl|og", "FILE", "take the jobs from an event log"),
+    Option("j|obads", "FILE", "take the jobs from a file of ads", suffix="FORM"),
+    Option("u|serlog", "FILE", "take the jobs from an event log"),
     Option("ba|tch", "", "a row for each batch"),
     Option("nob|atch", "", "a row for each job"),
-    Option("dag", "", "include a DAG's nodes, and list them under it"),
+    Option("da|g", "", "include a DAG's nodes, and list them under it"),
     Option("r|un", "", "running jobs, and where they run"),
     Option("idl|e", "", "idle jobs, and what they ask for"),
     Option("ho|ld held", "", "held jobs, and why"),
@@ -68,7 +68,7 @@ _VIEWS = {
     "idle": Layout(job_tables.IDLE, summary=False, constraint="JobStatus == 1"),
     "hold": Layout(job_tables.HELD, constraint=_HELD),
     "hold-codes": Layout(job_tables.HOLD_CODES, summary=False, constraint=_HELD),
-    "io": Layout(job_tables.IO, summary=False, constraint=_RUNNING),
+    "io": Layout(job_tables.IO, constraint=_RUNNING),
     "goodput": Layout(job_tables.GOODPUT, summary=False),
     "factory": Layout(job_tables.FACTORIES, summary=False),
 }

@@ -76,10 +76,6 @@ def selection_of(words: Iterable[str], constraint: str | None = None) -> Selecti
     return Selection(ids, owners, constraint)
 
 
-def narrowed(selection: Selection, constraint: str | None) -> Selection:
-    return selection._replace(constraint=all_of(selection.constraint, constraint))
-
-
 def limit_of(arguments: Arguments, option: str = "limit") -> int | None:
     """As in HTCondor, zero or less means no limit."""
     limit = arguments.integer(option)
