@@ -79,7 +79,7 @@ def _command(name: str, action: Action, *options: Option) -> Main:
 def _act(action: Action, arguments: Arguments) -> int:
     selection = _selection(arguments)
     subcode = arguments.integer("subcode") or 0
-    queue = access_point(load(), arguments.value("name"))
+    queue = access_point(load(), arguments)
     acted = queue.act(action, selection, arguments.value("reason"), subcode)
     if "totals" in arguments:
         print(", ".join(f"{acted.totals[key] if key else 0} {title}" for key, title in _TOTALS.items()))

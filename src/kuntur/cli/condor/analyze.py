@@ -5,9 +5,16 @@ from collections.abc import Iterator, Sequence
 from kuntur.classad import UNDEFINED, Ad, Expr, accepts
 from kuntur.cli.condor import cells, job_tables, slot_tables
 from kuntur.cli.condor.options import Arguments, UsageError
-from kuntur.cli.condor.selecting import Source, ads_in_file, all_of, constraint_of, selector_for
+from kuntur.cli.condor.selecting import (
+    Source,
+    ads_in_file,
+    all_of,
+    central_manager,
+    constraint_of,
+    selector_for,
+)
 from kuntur.cli.condor.table import Heading, render
-from kuntur.client import CentralManager, Selection
+from kuntur.client import Selection
 from kuntur.client.analysis import (
     Requirements,
     Verdicts,
@@ -72,7 +79,7 @@ def _slots(config: Config, arguments: Arguments) -> list[Ad]:
         return list(
             filter(selector_for(Selection(constraint=constraint)), ads_in_file(file.values[0], file.suffix))
         )
-    return list(CentralManager(config).query(["Machine"], constraint).ads())
+    return list(central_manager(config, arguments).query(["Machine"], constraint).ads())
 
 
 def _needs_slot(job: Ad) -> bool:

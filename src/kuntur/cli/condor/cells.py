@@ -53,6 +53,10 @@ def size(count_bytes: float) -> str:
     return f"{count_bytes:.1f} TB"
 
 
+def megabytes(count: float) -> str:
+    return size(count * 2**20)
+
+
 def number_of(value: Value) -> float | None:
     """The value where it is a finite number."""
     return value if isinstance(value, (int, float)) and value - value == 0 else None

@@ -114,7 +114,7 @@ def _source(config: Config, arguments: Arguments, scan: _Scan) -> Source:
 
         records = read_records(_files(config, arguments), scan.forwards)
         return LocalAds(record.ad() for record in scan.over(records))
-    return access_point(config, arguments.value("name")).history(
+    return access_point(config, arguments).history(
         scan.selection,
         scan.limit,
         epochs="epochs" in arguments,
@@ -127,8 +127,8 @@ def _source(config: Config, arguments: Arguments, scan: _Scan) -> Source:
 def _files(config: Config, arguments: Arguments) -> list[str]:
     from kuntur.eventlog.history import history_files
 
-    if "name" in arguments:
-        raise UsageError("history files are read on this machine, so -name cannot be used with them")
+    if remote := arguments.last("name", "address", "pool"):
+        raise UsageError(f"history files are read on this machine, so -{remote.name} does not go with them")
     if "file" in arguments:
         return arguments.values("file")
     if path := arguments.value("search"):

@@ -39,7 +39,7 @@ class SavedQueue:
 class LiveQueue:
     def __init__(self, config: Config, arguments: Arguments, selection: Selection, with_nodes: bool) -> None:
         """`with_nodes` extends a selection of DAGMan jobs to the jobs under them."""
-        self._access_point = access_point(config, arguments.value("name"))
+        self._access_point = access_point(config, arguments)
         self._limit = limit_of(arguments)
         everyone = selection.ids or selection.owners or "allusers" in arguments or os.geteuid() == 0
         self._only_of = (

@@ -51,7 +51,7 @@ _OF_A_NUMBER: dict[str, Callable[[float], str]] = {
     "QDATE": cells.date,
     "READABLE_BYTES": cells.size,
     "READABLE_KB": lambda count: cells.size(count * 2**10),
-    "READABLE_MB": lambda count: cells.size(count * 2**20),
+    "READABLE_MB": cells.megabytes,
     "RUNTIME": cells.duration,
     "TIME": cells.duration,
 }

@@ -27,7 +27,7 @@ def main(arguments: Arguments) -> int:
         selection = Selection(constraint="true")
     elif not (selection.ids or selection.owners):
         raise UsageError("You did not specify any jobs; -help says how")
-    queue = access_point(load(), arguments.value("name"))
+    queue = access_point(load(), arguments)
     changed = (
         _adjust(queue, selection, int(steps[0]))
         if priority is None

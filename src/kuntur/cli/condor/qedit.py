@@ -41,7 +41,7 @@ def main(arguments: Arguments) -> int:
             changes.update(ad)
     if not changes:
         raise UsageError("name at least one attribute and its value")
-    queue = access_point(load(), arguments.value("name"))
+    queue = access_point(load(), arguments)
     if "dry-run" in arguments:
         count = sum(sum(group.counts.values()) for group in queue.summarize(selection))
     else:

@@ -8,15 +8,18 @@ from kuntur.classad import Ad, Expr, ParseError, Scope, Value, evaluate, parse, 
 from kuntur.cli.condor import cells
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
 from kuntur.cli.condor.table import attributes_read
-from kuntur.client import AccessPoint, Selection
+from kuntur.client import AccessPoint, CentralManager, Selection
 from kuntur.config import Config
 from kuntur.model.errors import KunturError
 from kuntur.model.ids import parse_selector
 
 CONSTRAINT = Option("c|onstraint", "EXPR", "only where the expression is true")
+POOL = Option("p|ool", "HOST", "the central manager's machine, which must be this one")
 ACCESS_POINT_OPTIONS = (
     Option("n|ame", "NAME", "the access point's name"),
-    *unsupported("po|ol", "addr|ess", "de|bug"),
+    Option("addr|ess", "ADDRESS", "the access point's address"),
+    POOL,
+    *unsupported("de|bug"),
 )
 
 
@@ -43,15 +46,32 @@ class LocalAds:
         return ([expr.evaluate(ad) for expr in exprs] for ad in ads)
 
 
-def access_point(config: Config, name: str | None) -> AccessPoint:
-    """The pool's access point, which must answer to `name` if one is given."""
+def access_point(config: Config, arguments: Arguments) -> AccessPoint:
+    """The pool's access point, which must be the one that any of ACCESS_POINT_OPTIONS name."""
+    _check_pool(config, arguments)
     found = AccessPoint(config)
-    if name is not None:
-        actual = found.status()["name"]
-        host = actual.rpartition("@")[2].lower()
-        if name.lower() not in (actual.lower(), host, host.partition(".")[0], "localhost"):
-            raise KunturError(f"this pool has no access point named {name}; its own is {actual}")
+    for option in ("name", "address"):
+        if (wanted := arguments.value(option)) is not None:
+            actual = found.status()[option]
+            if wanted.lower() != actual.lower() and not _is_this_machine(config, wanted):
+                raise KunturError(f"this pool has no access point {wanted}; its own is {actual}")
     return found
+
+
+def central_manager(config: Config, arguments: Arguments) -> CentralManager:
+    _check_pool(config, arguments)
+    return CentralManager(config)
+
+
+def _check_pool(config: Config, arguments: Arguments) -> None:
+    pool = arguments.value("pool")
+    if pool is not None and not _is_this_machine(config, pool.partition(":")[0]):
+        raise KunturError(f"reaching the pool at {pool} is not supported; only this machine's can be")
+
+
+def _is_this_machine(config: Config, host: str) -> bool:
+    names = ("localhost", "127.0.0.1", config.text("HOSTNAME"), config.text("FULL_HOSTNAME"))
+    return host.lower() in map(str.lower, names)
 
 
 def all_of(*constraints: str | None) -> str | None:

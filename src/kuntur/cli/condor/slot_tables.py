@@ -178,6 +178,18 @@ SERVER = View(
     (_COUNT._replace(title="Machines"), _in_state("Unclaimed", "Avail"), _sum("Memory"), _sum("Disk")),
     _SYSTEM,
 )
+GPUS = View(
+    (
+        _NAME,
+        Column("ST", -2, ACTIVITY_CODE),
+        Column("User", 0, cells.attribute("RemoteUser", "_")),
+        _text("GPUs", 4),
+        Column("GPU-Memory", -10, cells.numeric("GPUs_GlobalMemoryMb", cells.megabytes)),
+        Column("GPU-Name", 0, cells.attribute("GPUs_DeviceName")),
+    ),
+    _STATES,
+    cells.attribute("Activity"),
+)
 SCHEDDS = View(
     (_NAME, _MACHINE, *(_text(name, 10, "Total" + name) for name in _JOB_COUNTS)),
     tuple(_sum("Total" + name) for name in _JOB_COUNTS),
@@ -192,9 +204,7 @@ DAEMONS = View(
         _NAME,
         _VERSION,
         _text("Cpus", 4, "DetectedCpus"),
-        Column(
-            "Memory", 10, cells.numeric("DetectedMemory", lambda megabytes: cells.size(megabytes * 2**20))
-        ),
+        Column("Memory", 10, cells.numeric("DetectedMemory", cells.megabytes)),
         Column("Uptime", 13, _since("DaemonStartTime")),
     )
 )

@@ -14,17 +14,19 @@ from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
 from kuntur.cli.condor.output import OUTPUT_OPTIONS, listing_of
 from kuntur.cli.condor.selecting import (
     CONSTRAINT,
+    POOL,
     LocalAds,
     Source,
     ads_in_file,
     all_of,
+    central_manager,
     constraint_of,
     limit_of,
     selector_for,
 )
 from kuntur.cli.condor.slot_tables import View
 from kuntur.cli.condor.table import attributes_read
-from kuntur.client import CentralManager, Selection
+from kuntur.client import Selection
 from kuntur.config import load
 
 
@@ -54,6 +56,12 @@ _KINDS = {
         ),
         _Kind(Option("stat|e", "", "how long slots have been as they are"), _MACHINE, slot_tables.STATE),
         _Kind(Option("se|rver", "", "the slots' resources"), _MACHINE, slot_tables.SERVER),
+        _Kind(
+            Option("gpu|s", "", "slots that have GPUs"),
+            _MACHINE,
+            slot_tables.GPUS,
+            "GPUs > 0 || TotalSlotGPUs > 0",
+        ),
         _Kind(Option("sc|hedd", "", "access points"), ("Scheduler",), slot_tables.SCHEDDS),
         _Kind(Option("subm|itters", "", "users who have jobs"), ("Submitter",), slot_tables.SUBMITTERS),
         _Kind(Option("m|aster", "", "masters"), ("DaemonMaster",), slot_tables.DAEMONS),
@@ -72,11 +80,11 @@ OPTIONS = (
     Option("so|rt", "EXPR", "order by this value, and then by those of later -sort options"),
     Option("lim|it", "COUNT", "at most this many ads"),
     Option("ads", "FILE", "take the ads from a file", suffix="FORM"),
+    Option("dir|ect", "NAME", "only this slot or machine"),
+    POOL,
     *OUTPUT_OPTIONS,
-    *unsupported(
-        "abs|ent", "annex", "broken", "cod", "de|bug", "defrag", "diag|nose", "dir|ect", "gpu|s", "grid"
-    ),
-    *unsupported("health|y", "java", "lic|ense", "lvm", "merge", "off|line", "po|ol", "snap|shot"),
+    *unsupported("abs|ent", "annex", "broken", "cod", "de|bug", "defrag", "diag|nose", "grid"),
+    *unsupported("health|y", "java", "lic|ense", "lvm", "merge", "off|line", "snap|shot"),
     *unsupported("stati|stics", "stor|age", "tar|get", "vm"),
 )
 
@@ -135,11 +143,11 @@ def _kind(arguments: Arguments) -> _Kind:
 
 
 def _source(arguments: Arguments, kind: _Kind, layout: Layout) -> Source:
-    named = " || ".join(map(slot_tables.named, arguments.positionals))
+    named = " || ".join(map(slot_tables.named, arguments.positionals + arguments.values("direct")))
     constraint = all_of(constraint_of(arguments), kind.constraint, layout.constraint, named)
     file = arguments.last("ads")
     if file is None:
-        return CentralManager(load()).query(kind.types, constraint)
+        return central_manager(load(), arguments).query(kind.types, constraint)
     typed = " || ".join(f"MyType is undefined || MyType == {quote(name)}" for name in kind.types)
     selects = selector_for(Selection(constraint=all_of(constraint, typed)))
     return LocalAds(filter(selects, ads_in_file(file.values[0], file.suffix)))
