@@ -5,7 +5,8 @@ from kuntur.config.errors import ConfigError, Origin
 from kuntur.config.lines import Line, logical_lines, read_text
 from kuntur.config.loading import load
 from kuntur.config.macros import VARYING, Macros, Verbatim
-from kuntur.config.reader import Reader, Statement
+from kuntur.config.reader import Reader
+from kuntur.config.statements import Statement
 
 __all__ = [
     "VARYING",

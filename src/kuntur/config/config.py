@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import os
+import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
@@ -32,7 +34,7 @@ class Config(Macros):
         self.source: Source = "personal"
         self.files: list[str] = []  # in the order read
         self.notices: list[str] = []  # from `warning :` lines and the like
-        self.given_defaults = {"subsystem": self.subsystem}
+        self.given_defaults = {"subsystem": self.subsystem, f"is{subsystem.lower()}": "true"}
         prefixes = [f"{subsystem}."]
         if local_name:
             self.given_defaults["localname"] = local_name
@@ -87,7 +89,7 @@ class Config(Macros):
 
         text = self.text(name)
         try:
-            return parse(text) if text else None
+            return parse(text, old=True) if text else None
         except ParseError as error:
             raise self.error(name, f"is not a ClassAd expression: {error}") from None
 
@@ -103,6 +105,21 @@ class Config(Macros):
             bare = self.aliases(key)[0]
             found[bare] = definition.name[len(key) - len(bare) :]
         return list(found.values())
+
+    def snapshot(self) -> dict[str, str]:
+        """Every unexpanded value by lower-case name, for code that may not look at the machine itself."""
+        keys = [*SETTINGS, *self.values, *(name.lower() for name in self.names())]
+        return {key: raw for key in keys if (raw := self.lookup(key))}
+
+    def files_in(self, folder: str) -> list[str]:
+        """The paths of a folder's files in name order, less backups and the like. Raises OSError."""
+        try:
+            excluded = re.compile(self.get("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP") or "(?!)")
+        except re.error as error:
+            raise self.error("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", f"is malformed: {error}") from None
+        names = sorted(os.listdir(folder), key=os.fsencode)
+        paths = [os.path.join(folder, name) for name in names if not excluded.search(name)]
+        return [path for path in paths if os.path.isfile(path) and not path.endswith("|")]
 
     def origin(self, name: str) -> str:
         return str(self._origin(name))
@@ -140,7 +157,7 @@ class Config(Macros):
         from kuntur.classad import ParseError, parse
 
         try:
-            value = parse(text).evaluate(None, None, self.context)
+            value = parse(text, old=True).evaluate(None, None, self.context)
         except ParseError:
             value = text
         if not isinstance(value, int | float) or not math.isfinite(value):

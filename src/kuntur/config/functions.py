@@ -45,7 +45,7 @@ def _evaluate(macros: Macros, text: str) -> Value | None:
     from kuntur.classad import ParseError, parse
 
     try:
-        expression = parse(text)
+        expression = parse(text, old=True)
     except ParseError:
         return None
     if macros.reads is not None and (expression.references.clock or expression.references.dynamic):
@@ -98,7 +98,9 @@ def _real(macros: Macros, body: str) -> str:
 def _string(macros: Macros, body: str) -> str:
     item, format_ = _split_format(body, "%s")
     text = _item(macros, item)
-    value = _evaluate(macros, text)
+    # An attribute's string has lost its quotes in `text`, and must not be read as the name of another.
+    is_attribute = macros.scope is not None and item.strip().lower().startswith("my.")
+    value = _evaluate(macros, item if is_attribute else text)
     return _parse_format(format_, "s")[0] % (value if isinstance(value, str) else text)
 
 
@@ -175,7 +177,8 @@ def _random_integer(macros: Macros, body: str) -> str:
 
 def _basename(macros: Macros, body: str) -> str:
     item, _, suffix = body.partition(",")
-    return _path(macros, "nx", item).removesuffix(suffix.strip())
+    name, suffix = _path(macros, "nx", item), suffix.strip()
+    return name[: -len(suffix)] if suffix and name.lower().endswith(suffix.lower()) else name
 
 
 def _path(macros: Macros, options: str, item: str) -> str:

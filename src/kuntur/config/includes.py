@@ -16,7 +16,9 @@ def fetch(options: str, target: str, environ: Mapping[str, str], warn: Callable[
     if not form:
         raise ConfigError(f"'include' takes [ifexist] [command [into FILE]], not {excerpt(options)}")
     optional, is_command, cache = form.groups()
-    if not target.rstrip("|"):
+    if not target.rstrip("|").strip():
+        if optional:
+            return ""
         raise ConfigError("'include' needs a file or a command after its colon")
     try:
         if cache and os.path.exists(cache):
@@ -29,7 +31,9 @@ def fetch(options: str, target: str, environ: Mapping[str, str], warn: Callable[
             if cache:
                 raise ConfigError(failure)
             warn(failure)
-        if cache and not status:
+        if cache and status:
+            return ""
+        if cache:
             _write_cache(cache, output)
         return output.decode("utf-8", "surrogateescape")
     except OSError as error:

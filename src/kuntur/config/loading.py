@@ -1,7 +1,6 @@
 """Find and read a configuration's files and environment variables, in HTCondor's order."""
 
 import os
-import re
 from collections.abc import Mapping
 
 from kuntur.config.config import Config
@@ -16,7 +15,10 @@ ENVIRONMENT = Origin("<Environment>")
 MAX_LOCAL_FILES = 1000
 
 # Facts about the reader, which no file can change.
-_FIXED = ("subsystem", "hostname", "full_hostname", "username", "real_uid", "real_gid", "pid", "ppid")
+_FIXED = (
+    "subsystem", "hostname", "full_hostname", "ip_address", "detected_cpus",
+    "username", "real_uid", "real_gid", "pid", "ppid",
+)  # fmt: skip
 
 
 def load(
@@ -63,7 +65,11 @@ class _Loader(Reader):
     def template(self, category: str, name: str) -> str | None:
         from kuntur.config.templates import find_template
 
-        return find_template(category, name)
+        text = find_template(category, name)
+        if text and category.upper() == "ROLE" and not self._config.is_set("DAEMON_LIST"):
+            # Every role runs by default, but a machine that names its roles has only those.
+            return f"DAEMON_LIST = MASTER\n{text}"
+        return text
 
     def include(self, options: str, target: str, origin: Origin) -> str:
         text = super().include(options, target, origin)
@@ -74,10 +80,7 @@ class _Loader(Reader):
     def read_source(self, source: str, *, required: bool = True, named_by: str = "") -> None:
         """A file, or a command that ends in "|"."""
         if source.endswith("|"):
-            try:
-                text = self.include("" if required else "ifexist", source, Origin(source))
-            except ConfigError as error:
-                raise self._blame(named_by, error.message) from None
+            text = self._output_of(source, named_by)
         else:
             try:
                 text = read_text(source)
@@ -91,14 +94,17 @@ class _Loader(Reader):
     def read_local_sources(self) -> None:
         folders = self._config.words("LOCAL_CONFIG_DIR")
         self._read_folders(folders)
-        # A local file may itself change the list.
-        done: list[str] = []
-        while source := next((each for each in self._local_files() if each not in done), None):
+        listed = self._local_files()
+        waiting, done = list(listed), []
+        while waiting:
             if len(done) == MAX_LOCAL_FILES:
                 raise self._config.error("LOCAL_CONFIG_FILE", f"names more than {MAX_LOCAL_FILES} files")
-            done.append(source)
+            done.append(waiting.pop(0))
             required = self._config.boolean("REQUIRE_LOCAL_CONFIG_FILE")
-            self.read_source(source, required=required, named_by="LOCAL_CONFIG_FILE")
+            self.read_source(done[-1], required=required, named_by="LOCAL_CONFIG_FILE")
+            if self._local_files() != listed:  # that file changed the list
+                listed = self._local_files()
+                waiting = [each for each in listed if each not in done]
         if (changed := self._config.words("LOCAL_CONFIG_DIR")) != folders:
             self._read_folders(changed)
 
@@ -124,28 +130,32 @@ class _Loader(Reader):
                 category, _, template = name[len("auto_use_") :].partition("_")
                 self._read_lines([Line(f"use {category} : {template}", origin)])
 
+    def _output_of(self, command: str, named_by: str) -> str:
+        from kuntur.config.includes import fetch
+
+        def refuse(failure: str) -> None:
+            raise ConfigError(failure)
+
+        self._config.files.append(command)
+        try:
+            return fetch("", command, self._config.environ, refuse)
+        except ConfigError as error:
+            raise self._blame(named_by, error.message) from None
+
     def _local_files(self) -> list[str]:
         text = self._config.text("LOCAL_CONFIG_FILE")
         return [text] if text.endswith("|") else self._config.words("LOCAL_CONFIG_FILE")
 
     def _read_folders(self, folders: list[str]) -> None:
-        if not folders:
-            return
-        try:
-            excluded = re.compile(self._config.get("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP") or "(?!)")
-        except re.error as error:
-            raise self._config.error("LOCAL_CONFIG_DIR_EXCLUDE_REGEXP", f"is malformed: {error}") from None
         for folder in folders:
             try:
-                names = sorted(os.listdir(folder), key=os.fsencode)
+                paths = self._config.files_in(folder)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError as error:
                 raise self._blame("LOCAL_CONFIG_DIR", f"cannot read {folder}: {error.strerror}") from None
-            for name in names:
-                path = os.path.join(folder, name)
-                if not excluded.search(name) and not name.endswith("|") and os.path.isfile(path):
-                    self.read_source(path, named_by="LOCAL_CONFIG_DIR")
+            for path in paths:
+                self.read_source(path, named_by="LOCAL_CONFIG_DIR")
 
     def _read_lines(self, lines: list[Line]) -> None:
         for text, origin, _ in self.read(lines):

@@ -1,29 +1,16 @@
 """The statements that configurations, submit descriptions and transforms have in common."""
 
-import re
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 from kuntur.config.conditions import Branches, simple_truth
 from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.lines import Line, logical_lines
 from kuntur.config.macros import Macros
 from kuntur.config.references import NAME
+from kuntur.config.statements import Assignment, Branch, Directive, Parsed, Statement, parse_lines
 
 MAX_INCLUDE_DEPTH = 20
 MAX_INCLUDES = 10_000
-
-_ASSIGNMENT = re.compile(r"([^\s=:@]+)\s*(@?)=\s*(.*)", re.ASCII)
-_BRANCH_KEYWORDS = ("if", "elif", "else", "endif")
-_DIRECTIVE = r"(?i)@?(include|use|error|warning)(\s(?:[^:$]|\$\([^)]*\)|\$)*+)?:\s*(.*)"
-
-
-class Statement(NamedTuple):
-    """A line that is the dialect's own to understand or refuse, such as `queue`."""
-
-    text: str  # not expanded
-    origin: Origin
-    following: Iterator[Line]  # the rest of its file: a line taken from here is not read again
 
 
 class Reader:
@@ -36,29 +23,25 @@ class Reader:
 
     def read(self, lines: Iterable[Line], depth: int = 0) -> Iterator[Statement]:
         """Yield every other line, when the macros stand as the lines before it left them."""
-        following = iter(lines)
+        return self.run(parse_lines(lines), depth)
+
+    def run(self, statements: Iterable[Parsed], depth: int = 0) -> Iterator[Statement]:
+        """The same, for lines that were parsed earlier."""
         branches = Branches(self.holds)
-        for text, origin in following:
+        for each in statements:
             try:
-                if assignment := _ASSIGNMENT.match(text):
-                    name, is_multi_line, value = assignment.groups()
-                    if is_multi_line:
-                        value = _lines_until(f"@{value}", following)
-                    if branches.active:
-                        self.assign(name, value, origin)
-                    continue
-                word, *rest = text.split(None, 1) or [text]
-                if word.lower() in _BRANCH_KEYWORDS:
-                    branches.follow(word.lower(), "".join(rest), origin)
+                if isinstance(each, Branch):
+                    branches.follow(*each)
                 elif not branches.active:
                     continue
-                elif ":" in text and (directive := re.match(_DIRECTIVE, text)):
-                    keyword, options, target = directive.groups("")
-                    yield from self._obey(keyword.lower(), options.strip(), target, origin, depth)
+                elif isinstance(each, Assignment):
+                    self.assign(*each)
+                elif isinstance(each, Directive):
+                    yield from self._obey(each, depth)
                 else:
-                    yield Statement(text, origin, following)
+                    yield each
             except ConfigError as error:
-                error.locate(origin)
+                error.locate(each.origin)
                 raise
         branches.finish()
 
@@ -80,20 +63,18 @@ class Reader:
     def holds(self, condition: str) -> bool:
         text = self.macros.expand(condition).strip()
         truth = simple_truth(text, self.macros, lambda *names: self.template(*names) is not None)
-        return self.holds_expression(text) if truth is None else truth
-
-    def holds_expression(self, text: str) -> bool:
-        raise ConfigError(
-            f"{excerpt(text)} is not a simple condition: use true, false, a number, 'defined NAME' or "
-            "'version >= X.Y', or put an expression in a macro and test $INT(NAME)"
-        )
+        if truth is None:
+            raise ConfigError(
+                f"{excerpt(text)} is not a simple condition: use true, false, a number, 'defined NAME' or "
+                "'version >= X.Y', or put an expression in a macro and test $INT(NAME)"
+            )
+        return truth
 
     def warn(self, message: str, origin: Origin) -> None:
         self.warnings.append(f"{origin}: {message}")
 
-    def _obey(
-        self, keyword: str, options: str, target: str, origin: Origin, depth: int
-    ) -> Iterator[Statement]:
+    def _obey(self, directive: Directive, depth: int) -> Iterator[Statement]:
+        keyword, options, target, origin = directive
         expand = self.macros.expand
         if keyword == "error":
             raise ConfigError(expand(target))
@@ -123,12 +104,3 @@ class Reader:
             # The user can change the `use` line, not the template, so that line takes the blame.
             lines = logical_lines(fill_in(template, arguments), origin.source)
             yield from self.read((Line(line.text, origin) for line in lines), depth + 1)
-
-
-def _lines_until(tag: str, following: Iterator[Line]) -> str:
-    lines: list[str] = []
-    for text, _ in following:
-        if text == tag:
-            return "\n".join(lines)
-        lines.append(text)
-    raise ConfigError(f"this value has no end: a line with only {excerpt(tag)} is missing")

@@ -9,7 +9,7 @@ SETTINGS = (
     Setting(
         "LOCAL_CONFIG_DIR_EXCLUDE_REGEXP",
         "text",
-        r"^[.#]|~$|\.(rpmsave|rpmnew|dpkg-(old|new|dist)|bak)$",
+        r"^[.#]|~$|\.(pl|py|sh|rpmsave|rpmnew|dpkg-old|dpkg-dist|cfsaved)$",
         "File names in those folders that are passed over.",
     ),
     Setting(
@@ -42,8 +42,8 @@ SETTINGS = (
         "FILESYSTEM_DOMAIN", "text", "$(FULL_HOSTNAME)", "Machines that agree on this share their files."
     ),
     Setting("COUNT_HYPERTHREAD_CPUS", "boolean", "true", "Whether `DETECTED_CPUS` counts hardware threads."),
-    Setting("CLASSAD_USER_MAP_NAMES", "words", "", "The maps that `userMap()` knows."),
-    Setting("<Subsystem>_CLASSAD_USER_MAP_NAMES", "words", "", "The same, for one subsystem."),
+    Setting("<Subsystem>_CLASSAD_USER_MAP_NAMES", "words", "", "The maps that `userMap()` knows there."),
     Setting("CLASSAD_USER_MAPFILE_<Name>", "path", "", "The file that holds a map."),
     Setting("CLASSAD_USER_MAPDATA_<Name>", "text", "", "The lines of a map that has no file."),
+    Setting("CLASSAD_USER_MAP_PREFIX_<Name>", "boolean", "false", "Whether its keys match as prefixes."),
 )

@@ -55,5 +55,34 @@ SETTINGS = (
     Setting("LIBEXEC", "path", "$(BIN)", "The same."),
     Setting("ETC", "path", "$(CONFIG_ROOT)", "A place for a site's own files."),
     Setting("MINUTE", "integer", "60", "Seconds in a minute."),
-    Setting("HOUR", "integer", "(60 * $(MINUTE))", "Seconds in an hour."),
+    Setting("HOUR", "integer", "3600", "Seconds in an hour."),
+    *(
+        Setting(f"Is{name}", "boolean", "false", f"Whether the reader is the subsystem {name.upper()}.")
+        for name in ("Master", "Schedd", "Collector", "Negotiator", "Startd", "Submit", "Tool")
+    ),
+    Setting("IsWindows", "boolean", "false", "Kuntur runs on Linux alone."),
+    Setting("VANILLA", "integer", "5", "The number of that universe."),
+    Setting("VM", "integer", "13", "The number of that universe."),
+    Setting(
+        "IsVanilla",
+        "expression",
+        "(TARGET.JobUniverse == $(VANILLA))",
+        "Whether the job is of that universe.",
+    ),
+    Setting("IsVM", "expression", "(TARGET.JobUniverse == $(VM))", "Whether the job is of that universe."),
+    Setting("SmallJob", "expression", "(TARGET.ImageSize < 15360)", "A job under 15 MiB."),
+    Setting("MediumJob", "expression", "(!$(SmallJob) && !$(BigJob))", "A job neither small nor big."),
+    Setting("BigJob", "expression", "(TARGET.ImageSize >= 51200)", "A job of 50 MiB or more."),
+    Setting("StateTimer", "expression", "(time() - EnteredCurrentState)", "A slot's seconds in its state."),
+    Setting(
+        "ActivityTimer", "expression", "(time() - EnteredCurrentActivity)", "Its seconds in its activity."
+    ),
+    Setting(
+        "BackgroundLoad", "real", "0.3", "The load up to which the desktop policies call a machine idle."
+    ),
+    Setting("HighLoad", "real", "0.5", "The load from which they call it busy."),
+    Setting("StartIdleTime", "integer", "15 * $(MINUTE)", "Seconds without typing before they start a job."),
+    Setting("ContinueIdleTime", "integer", "5 * $(MINUTE)", "Seconds without typing before they resume one."),
+    Setting("MaxSuspendTime", "integer", "10 * $(MINUTE)", "Seconds that they keep a job suspended."),
+    Setting("MaxVacateTime", "integer", "10 * $(MINUTE)", "Seconds that a job is given to leave."),
 )
