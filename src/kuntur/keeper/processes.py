@@ -10,7 +10,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 
 # Without CONFIG_PROC_CHILDREN, finding a process's children takes a look at every process.
 KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
-_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
@@ -26,9 +26,21 @@ class Reading(NamedTuple):
 
 def adopt_orphans() -> None:
     """Make this process, not init, the parent of any descendant whose own parent dies."""
-    zero = ctypes.c_ulong(0)
-    if libc.prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1), zero, zero, zero):
-        raise OSError(ctypes.get_errno(), "this kernel does not let a process adopt its orphans")
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def signal_when_orphaned(signal: int) -> None:
+    """Have the kernel send this process a signal when its parent dies. An exec does not undo it."""
+    _prctl(_PR_SET_PDEATHSIG, signal)
+
+
+def reap() -> dict[int, int]:
+    """The exit code of each child that has ended, negative for a signal, by pid."""
+    codes = {}
+    with suppress(ChildProcessError):
+        while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            codes[ended[0]] = os.waitstatus_to_exitcode(ended[1])
+    return codes
 
 
 def every_process() -> list[int]:
@@ -86,6 +98,11 @@ def start_ticks(pid: int) -> int | None:
     """When the process began, which tells it from a later one with the same number."""
     stat = _stat(pid)
     return int(stat[19]) if stat else None
+
+
+def _prctl(option: int, value: int) -> None:
+    if libc.prctl(option, *map(ctypes.c_ulong, (value, 0, 0, 0))):
+        raise OSError(ctypes.get_errno(), f"this kernel lacks prctl option {option}")
 
 
 def _stat(pid: int) -> list[bytes]:

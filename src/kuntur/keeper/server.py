@@ -6,6 +6,7 @@ to wait, and carries the loop on in a new one.
 """
 
 import ctypes
+import fcntl
 import functools
 import os
 import selectors
@@ -15,6 +16,7 @@ import threading
 import time
 import traceback
 from collections import deque
+from contextlib import suppress
 from typing import NoReturn
 
 from kuntur.keeper import marks, processes, spawn
@@ -23,6 +25,7 @@ from kuntur.keeper.link import Link
 from kuntur.keeper.messages import Cause, Spawn, SpawnFailed, Step, boot_time
 from kuntur.keeper.processes import libc
 from kuntur.keeper.table import JobTable
+from kuntur.model.sockets import listen
 
 _STALL_SECONDS = 0.05
 _STARTS_PER_TURN_MAX = 8
@@ -34,15 +37,18 @@ _ENDING_SIGNALS = {signal.SIGTERM, signal.SIGQUIT, signal.SIGINT}
 
 
 class Keeper:
-    def __init__(self, path: str, listener: socket.socket) -> None:
+    """SIGTERM kills its jobs and ends it. SIGHUP makes its socket again, if that was removed."""
+
+    def __init__(self, path: str) -> None:
         self._path = path
-        self._listener = listener
+        self._signals = _signal_descriptor({signal.SIGCHLD, signal.SIGHUP, *_ENDING_SIGNALS})
+        self._selector = selectors.DefaultSelector()
+        self._listen()
+        marks.end_jobs(path)
+        processes.adopt_orphans()
         self._table = JobTable(path)
         self._link: Link | None = None
         self._own_mark = marks.of(0)
-        self._signals = _signal_descriptor({signal.SIGCHLD, *_ENDING_SIGNALS})
-        self._selector = selectors.DefaultSelector()
-        self._selector.register(listener, selectors.EVENT_READ, self._accept)
         self._selector.register(self._signals, selectors.EVENT_READ, self._take_signals)
         self._handover = threading.Lock()
         self._busy = threading.Event()
@@ -150,15 +156,26 @@ class Keeper:
 
     def _take_signals(self) -> None:
         records = os.read(self._signals, 8 * _SIGNAL_RECORD_BYTES)
-        if not _ENDING_SIGNALS.isdisjoint(memoryview(records).cast("I")[:: _SIGNAL_RECORD_BYTES // 4]):
+        signals = memoryview(records).cast("I")[:: _SIGNAL_RECORD_BYTES // 4].tolist()
+        if not _ENDING_SIGNALS.isdisjoint(signals):
             self._shut_down()
+        if signal.SIGHUP in signals and not os.path.exists(self._path):
+            with suppress(OSError):
+                self._listen()
         self._table.reap()
         while self._unstalled:
             self._stalled -= 1
             self._after_quick_start(*self._unstalled.popleft())
 
-    def _accept(self) -> None:
-        connection, _ = self._listener.accept()
+    def _listen(self) -> None:
+        # A record lock, which a child that is stuck before its exec does not share.
+        lock = os.open(f"{self._path}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+        fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        listener = listen(self._path)
+        self._selector.register(listener, selectors.EVENT_READ, functools.partial(self._accept, listener))
+
+    def _accept(self, listener: socket.socket) -> None:
+        connection, _ = listener.accept()
         # What the role asked just before it died must show in the listing that its successor gets.
         self._take_requests()
         self._drop_link()
@@ -201,7 +218,7 @@ class Keeper:
 
 def _signal_descriptor(signals: set[signal.Signals]) -> int:
     """Give every signal the default action, which jobs inherit, and read these from a descriptor."""
-    signal.pthread_sigmask(signal.SIG_SETMASK, {*signals, signal.SIGHUP, signal.SIGPIPE, signal.SIGXFSZ})
+    signal.pthread_sigmask(signal.SIG_SETMASK, {*signals, signal.SIGPIPE, signal.SIGXFSZ})
     for number in signal.valid_signals() - {signal.SIGKILL, signal.SIGSTOP}:
         signal.signal(number, signal.SIG_DFL)
     mask = (ctypes.c_ulong * 32)(sum(1 << number - 1 for number in signals))

@@ -2,4 +2,30 @@
 
 from kuntur.config.settings.setting import Setting
 
-SETTINGS: tuple[Setting, ...] = ()
+SETTINGS = (
+    Setting(
+        "DAEMON_LIST",
+        "words",
+        "MASTER COLLECTOR NEGOTIATOR STARTD SCHEDD",
+        "The roles to run: `SCHEDD` (access point), `STARTD` (execution point), and `COLLECTOR` or "
+        "`NEGOTIATOR` (central manager).",
+    ),
+    Setting(
+        "SHUTDOWN_GRACEFUL_TIMEOUT",
+        "integer",
+        "1800",
+        "Seconds that a role has to stop gracefully, before it is told to stop fast.",
+    ),
+    Setting(
+        "SHUTDOWN_FAST_TIMEOUT", "integer", "30", "Seconds that a role has to stop fast, before it is killed."
+    ),
+    Setting(
+        "MASTER_BACKOFF_CEILING",
+        "integer",
+        "60",
+        "The most seconds between two tries to start a role that keeps dying.",
+    ),
+    Setting(
+        "MAX_DEFAULT_LOG", "integer", "10485760", "Bytes at which a role's log is set aside for a new one."
+    ),
+)

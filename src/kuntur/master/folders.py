@@ -1,0 +1,114 @@
+"""A pool's folders on this host, the master's lock on them, and its log."""
+
+import fcntl
+import os
+import stat
+import time
+from contextlib import suppress
+
+from kuntur.config import Config
+from kuntur.model.errors import KunturError
+from kuntur.model.roles import TITLES
+from kuntur.model.sockets import is_listening
+
+SOCKET_FOLDER_BYTES_MAX = 107 - len("/") - max(map(len, TITLES))
+_SETTINGS = ("LOCAL_DIR", "LOG", "SPOOL", "EXECUTE", "LOCK", "RUN")
+_LOCK_SECONDS_MAX = 10
+_FIXED_WHILE_RUNNING = ("LOCK", "RUN", "DAEMON_SOCKET_DIR")
+
+
+class AlreadyRunning(KunturError):
+    """Another master serves this pool."""
+
+
+class Folders:
+    def __init__(self, config: Config) -> None:
+        self._fixed = {name: _absolute(config, name) for name in _FIXED_WHILE_RUNNING}
+        self.sockets = self._fixed["DAEMON_SOCKET_DIR"]
+        self.run = self._fixed["RUN"]
+        if len(os.fsencode(self.sockets)) > SOCKET_FOLDER_BYTES_MAX:
+            raise config.error("DAEMON_SOCKET_DIR", f"may be at most {SOCKET_FOLDER_BYTES_MAX} bytes long")
+        self.reconfigure(config)
+        self._lock_path = os.path.join(self._fixed["LOCK"], "master.lock")
+        self._lock = os.open(self._lock_path, os.O_RDWR | os.O_CREAT, 0o600)
+        self.make_socket_folder()  # first, so that a stranger's socket is not taken for a master's
+        self._take_lock()
+
+    def _take_lock(self) -> None:
+        """A holder that does not answer is about to, or is about to be gone."""
+        deadline = time.monotonic() + _LOCK_SECONDS_MAX
+        while not is_listening(self.socket("master")):
+            with suppress(BlockingIOError):
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return
+            if time.monotonic() > deadline:
+                raise KunturError(
+                    f"Another master holds {self._lock_path}, but has no socket in {self.sockets}"
+                )
+            time.sleep(0.02)
+        raise AlreadyRunning(f"Another master is running, at {self.socket('master')}")
+
+    def reconfigure(self, config: Config) -> None:
+        for name, path in self._fixed.items():
+            if _absolute(config, name) != path:
+                raise config.error(name, "cannot change while the pool runs: stop it under the old value")
+        for name in _SETTINGS:
+            path = _absolute(config, name)
+            try:
+                os.makedirs(path, 0o700, exist_ok=True)
+            except OSError as error:
+                raise config.error(name, f"is {path}, which cannot be made: {error.strerror}") from None
+        self._log_bytes_max = config.integer("MAX_DEFAULT_LOG")
+        self._logs = config.text("LOG")
+
+    def make_socket_folder(self) -> None:
+        """It is under /tmp by default, where someone else could have made it, or its parent, first."""
+        parent = os.path.dirname(self.sockets)
+        os.makedirs(parent, 0o700, exist_ok=True)
+        for found in (os.lstat(parent), os.stat(parent)):
+            if found.st_uid not in (0, os.geteuid()):
+                raise KunturError(f"{parent} is another user's: set DAEMON_SOCKET_DIR to a place of your own")
+        with suppress(FileExistsError):
+            os.mkdir(self.sockets, 0o700)
+        found = os.lstat(self.sockets)
+        if not stat.S_ISDIR(found.st_mode) or found.st_uid != os.geteuid() or found.st_mode & 0o077:
+            raise KunturError(f"{self.sockets} must be a folder of your own with mode 0700, to hold sockets")
+        # systemd-tmpfiles passes over a folder that is locked, however old its files are.
+        with suppress(BlockingIOError):
+            fcntl.flock(os.open(self.sockets, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+    def socket(self, name: str) -> str:
+        return os.path.join(self.sockets, name)
+
+    def were_removed(self) -> bool:
+        try:
+            return not os.path.samestat(os.stat(self._lock_path), os.fstat(self._lock))
+        except OSError as error:
+            return isinstance(error, FileNotFoundError)  # any other fault of a network file system may pass
+
+    def log_path(self, name: str) -> str:
+        """Where to append. A file that has grown too large is first set aside."""
+        path = os.path.join(self._logs, name)
+        with suppress(OSError):
+            if 0 < self._log_bytes_max < os.path.getsize(path):
+                os.replace(path, f"{path}.1")
+        return path
+
+    def log(self, text: str) -> None:
+        with suppress(OSError), open(self.log_path("master.log"), "a", errors="backslashreplace") as file:
+            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n")
+
+
+def redirect_streams(path: str) -> None:
+    """Read nothing, and append what is printed to a file, if there is room for one."""
+    nothing = output = os.open(os.devnull, os.O_RDWR)
+    with suppress(OSError):
+        output = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+    for stream, source in enumerate((nothing, output, output)):
+        os.dup2(source, stream)
+
+
+def _absolute(config: Config, name: str) -> str:
+    if not os.path.isabs(config.text(name)):
+        raise config.error(name, "must be an absolute path")
+    return os.path.normpath(config.text(name))

@@ -1,0 +1,54 @@
+"""A folder for PATH and PYTHONPATH that exposes Kuntur alone, to a Python of any environment.
+
+HTCondor's own wheel owns the names `classad2` and `htcondor2`, so Kuntur installs neither: here they win.
+"""
+
+import os
+import sys
+from collections.abc import Mapping
+
+import kuntur
+from kuntur.client.personal import INTERPRETER_RECORD
+from kuntur.config import Config
+
+_APIS = ("classad2", "htcondor2")
+_COMMAND_PREFIXES = ("condor_", "classad_", "kuntur", "htcondor")
+_ALIAS = "import sys\n\nimport kuntur.{0}\n\nsys.modules[__name__] = kuntur.{0}\n"
+
+
+def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
+    """Make or refresh it, also while it is in use. Returns PATH and PYTHONPATH with it in front."""
+    package = os.path.realpath(kuntur.__path__[0])
+    commands_folder = Config("TOOL", None, environ).text("BIN")  # as detected: no file may move it
+    commands, modules = os.path.join(folder, "bin"), os.path.join(folder, "python")
+    for path in (commands, modules):
+        os.makedirs(path, exist_ok=True)
+    for name in os.listdir(commands_folder):
+        if name.startswith(_COMMAND_PREFIXES):
+            _link(os.path.join(commands, name), os.path.join(commands_folder, name))
+    _link(os.path.join(modules, "kuntur"), package)
+    _link(os.path.join(modules, INTERPRETER_RECORD), sys.executable)
+    for name in _APIS:
+        if os.path.isdir(os.path.join(package, name)):
+            path = os.path.join(modules, f"{name}.py")
+            with open(_unfinished(path), "w") as file:
+                file.write(_ALIAS.format(name))
+            os.replace(file.name, path)
+    return {
+        "PATH": _in_front(commands, environ.get("PATH", os.defpath)),
+        "PYTHONPATH": _in_front(modules, environ.get("PYTHONPATH", "")),
+    }
+
+
+def _link(path: str, target: str) -> None:
+    os.symlink(target, _unfinished(path))
+    os.replace(_unfinished(path), path)
+
+
+def _unfinished(path: str) -> str:
+    return f"{path}.{os.getpid()}"
+
+
+def _in_front(folder: str, search_path: str) -> str:
+    others = [each for each in search_path.split(os.pathsep) if each != folder] if search_path else []
+    return os.pathsep.join([folder, *others])
