@@ -1,0 +1,183 @@
+"""The rows for the commands that give the right job ad, but that the pool does not carry out."""
+
+from kuntur.submit.commands.row import Command, Section, ruled
+from kuntur.submit.kinds import (
+    BOOLEAN,
+    COUNT,
+    EXPRESSION,
+    FILES,
+    FIXED_MEBIBYTES,
+    INTEGER,
+    MEBIBYTES,
+    NAME,
+    PATH,
+    TEXT,
+    WORDS,
+    choice,
+)
+
+# fmt: off
+GPUS = Section("GPUs", lacks="GPUs", commands=(
+    ruled("request_gpus", EXPRESSION, "RequestGPUs", "The number of GPUs. The rest apply only with this."),
+    ruled("require_gpus", EXPRESSION, "RequireGPUs", "What each GPU must satisfy."),
+    ruled("gpus_minimum_capability", EXPRESSION, "GPUsMinCapability", "The lowest compute capability."),
+    ruled("gpus_maximum_capability", EXPRESSION, "GPUsMaxCapability", "The highest compute capability."),
+    ruled("gpus_minimum_memory", MEBIBYTES, "GPUsMinMemory", "The least memory on each GPU."),
+    ruled("gpus_minimum_runtime", TEXT, "GPUsMinRuntime", "The oldest runtime that will do, such as 12.2."),
+    ruled("cuda_version", TEXT, "CUDAVersion", "The older form of that, compared with the whole machine."),
+))
+
+CONTAINERS = Section("Containers", lacks="containers", commands=(
+    ruled("container_image", NAME, "ContainerImage", "A .sif file, a folder or a docker:// image to run in."),
+    ruled("docker_image", NAME, "DockerImage", "An image in a Docker registry to run in."),
+    Command("transfer_container", BOOLEAN, "TransferContainer", "false if the image is already on the EP."),
+    Command("container_is_common", BOOLEAN, "ContainerIsCommon", "Whether jobs share one copy of the image."),
+    Command("container_target_dir", NAME, "ContainerTargetDir",
+            "Where the sandbox appears in the container."),
+    Command("mount_under_scratch", NAME, "MountUnderScratch", "Folders to replace with empty, private ones."),
+    ruled("container_service_names", TEXT, "ContainerServiceNames", "Services whose ports are forwarded."),
+    ruled("<service>_container_port", COUNT, "", "The port of one such service."),
+    Command("docker_network_type", TEXT, "DockerNetworkType", "host, none, or a network of the site's."),
+    Command("docker_pull_policy", TEXT, "DockerPullPolicy", "always checks the registry for a newer image."),
+    Command("docker_override_entrypoint", BOOLEAN, "DockerOverrideEntrypoint",
+            "Run the executable in place of the image's entry point."),
+    Command("docker_send_credentials", BOOLEAN, "DockerSendCredentials", "Pull with your registry login."),
+))
+
+LIMITS = Section("Concurrency limits", lacks="concurrency limits", commands=(
+    ruled("concurrency_limits", WORDS, "ConcurrencyLimits",
+          "Pool-wide limits that it counts against: name[:N]."),
+    ruled("concurrency_limits_expr", EXPRESSION, "", "An expression that gives that list for each slot."),
+))
+
+CREDENTIALS = Section("Credentials", lacks="credentials", commands=(
+    Command("x509userproxy", PATH, "x509userproxy", "An X.509 proxy for the job."),
+    ruled("use_x509userproxy", BOOLEAN, "", "Take the proxy from X509_USER_PROXY or its usual place."),
+    Command("delegate_job_gsi_credentials_lifetime", INTEGER, "DelegateJobGSICredentialsLifetime",
+            "Seconds that a delegated proxy lasts."),
+    ruled("scitokens_file", PATH, "ScitokensFile", "A token to present to a grid resource."),
+    ruled("use_scitokens use_scitoken", TEXT, "", "true or auto: take the token from BEARER_TOKEN_FILE."),
+    ruled("use_oauth_services useoauthservices", WORDS, "", "The services whose tokens the job needs."),
+    ruled("<service>_oauth_permissions[_<handle>]", TEXT, "", "The scopes of one such token."),
+    ruled("<service>_oauth_resource[_<handle>]", TEXT, "", "Its audience."),
+))
+
+GUARANTEES = Section("Isolation and eviction rules", lacks="this command", commands=(
+    Command("encrypt_execute_directory", BOOLEAN, "EncryptExecuteDirectory", "Encrypt the sandbox on disk."),
+    Command("primary_unix_group", TEXT, "PrimaryUnixGroup", "Which of your groups the job runs under."),
+    Command("public_input_files", FILES, "PublicInputFiles",
+            "Inputs that anyone may fetch through a web cache."),
+    Command("on_evict_checks", TEXT, "TransformOnEvict",
+            "Transforms to apply to the job when it is evicted."),
+    Command("tool_daemon_cmd", TEXT, "ToolDaemonCmd", "A monitoring program to start beside the job."),
+))
+
+PARALLEL = Section("The parallel universe", lacks="parallel jobs", commands=(
+    ruled("machine_count node_count machinecount nodecount", COUNT, "MaxHosts",
+          "How many slots run the job together. Other universes take no notice of it."),
+    Command("WantParallelScheduling", BOOLEAN, "WantParallelScheduling", "Schedule a vanilla job that way."),
+))
+
+JAVA = Section("The java universe", lacks="the java universe", commands=(
+    Command("jar_files", TEXT, "JarFiles", "Archives to transfer and put on the class path."),
+    ruled("java_vm_args java_vm_arguments", TEXT, "JavaVMArgs", "Arguments for the Java machine itself."),
+))
+
+VM = Section("The vm universe", lacks="the vm universe", universe=13, commands=(
+    Command("vm_type", choice("kvm", "xen"), "JobVMType", "The hypervisor."),
+    ruled("vm_memory", FIXED_MEBIBYTES, "JobVMMemory", "The guest's memory; by default, request_memory."),
+    ruled("vm_vcpus", COUNT, "JobVM_VCPUS", "The guest's cores; by default, request_cpus."),
+    Command("vm_disk", TEXT, "VMPARAM_vm_Disk", "Its disks: file:device:permission[:format], ..."),
+    Command("vm_networking", BOOLEAN, "JobVMNetworking", "Give the guest a network."),
+    Command("vm_networking_type", TEXT, "JobVMNetworkingType", "nat, bridge or user."),
+    Command("vm_macaddr", TEXT, "JobVM_MACADDR", "The guest's MAC address."),
+    Command("vm_checkpoint", BOOLEAN, "JobVMCheckpoint", "Save the guest's state when it is evicted."),
+    Command("vm_vnc", BOOLEAN, "JobVMVNCConsole", "Give the guest a VNC console."),
+    Command("vm_no_output_vm", BOOLEAN, "VMPARAM_No_Output_VM", "Do not bring the disks back."),
+    Command("xen_kernel", TEXT, "VMPARAM_Xen_Kernel", "A kernel's file, or included."),
+    Command("xen_initrd", TEXT, "VMPARAM_Xen_Initrd", "That kernel's RAM disk."),
+    Command("xen_root", TEXT, "VMPARAM_Xen_Root", "That kernel's root device."),
+    Command("xen_kernel_params", NAME, "VMPARAM_Xen_Kernel_Params", "More of the kernel's command line."),
+))
+
+GRID = Section("The grid universe", lacks="the grid universe", universe=9, commands=(
+    Command("grid_resource", TEXT, "GridResource",
+            "batch, condor, arc, ec2, gce or azure, then its address."),
+    Command("batch_queue", TEXT, "BatchQueue", "The other batch system's queue or partition."),
+    Command("batch_project", TEXT, "BatchProject", "The account to charge there."),
+    Command("batch_runtime", EXPRESSION, "BatchRuntime", "The time limit there, in seconds."),
+    Command("batch_extra_submit_args", TEXT, "BatchExtraSubmitArgs", "More options for its submit command."),
+    Command("arc_rte", TEXT, "ArcRte", "ARC runtime environments."),
+    Command("arc_resources", TEXT, "ArcResources", "XML for the ARC description's Resources."),
+    Command("arc_application", TEXT, "ArcApplication", "XML for its Application."),
+    Command("arc_data_staging", TEXT, "ArcDataStaging", "XML for its DataStaging."),
+    Command("ec2_access_key_id", PATH, "EC2AccessKeyId", "The file with the EC2 key's id."),
+    Command("ec2_secret_access_key", PATH, "EC2SecretAccessKey", "The file with its secret."),
+    Command("ec2_ami_id", TEXT, "EC2AmiID", "The image to boot."),
+    Command("ec2_instance_type", TEXT, "EC2InstanceType", "The type of instance."),
+    Command("ec2_availability_zone", TEXT, "EC2AvailabilityZone", "The zone to start it in."),
+    Command("ec2_block_device_mapping", TEXT, "EC2BlockDeviceMapping", "block-device:kernel-device, ..."),
+    Command("ec2_ebs_volumes", TEXT, "EC2ElasticBlockStorageVolumes", "volume:device, ... to attach."),
+    Command("ec2_elastic_ip", TEXT, "EC2ElasticIp", "A public address to give it."),
+    Command("ec2_iam_profile_arn", TEXT, "EC2IamProfileArn", "Its IAM profile, by ARN."),
+    Command("ec2_iam_profile_name", TEXT, "EC2IamProfileName", "Its IAM profile, by name."),
+    Command("ec2_keypair", TEXT, "EC2KeyPair", "A registered SSH key pair."),
+    Command("ec2_keypair_file ec2_key_pair_file", PATH, "EC2KeyPairFile", "Where to write a new SSH key."),
+    Command("ec2_security_groups", TEXT, "EC2SecurityGroups", "Its security groups, by name."),
+    Command("ec2_security_ids", TEXT, "EC2SecurityIDs", "Its security groups, by id."),
+    Command("ec2_spot_price", TEXT, "EC2SpotPrice", "The most to pay an hour."),
+    Command("ec2_user_data", TEXT, "EC2UserData", "Data for the instance to read."),
+    Command("ec2_user_data_file", PATH, "EC2UserDataFile", "A file of more such data."),
+    Command("ec2_vpc_ip", TEXT, "EC2VpcIp", "Its address in a private cloud."),
+    Command("ec2_vpc_subnet", TEXT, "EC2VpcSubnet", "Its subnet there."),
+    ruled("ec2_parameter_<name>", TEXT, "", "A further parameter for starting it."),
+    ruled("ec2_parameter_names", WORDS, "EC2ParamNames", "Those parameters' exact spellings."),
+    ruled("ec2_tag_<name>", TEXT, "", "A tag for it."),
+    ruled("ec2_tag_names", WORDS, "EC2TagNames", "Those tags' exact spellings."),
+    ruled("WantNameTag", BOOLEAN, "", "false leaves out the Name tag, which is the executable."),
+    Command("gce_image", TEXT, "GceImage", "The Google Compute Engine image to boot."),
+    Command("gce_machine_type", TEXT, "GceMachineType", "The type of machine."),
+    Command("gce_account", TEXT, "GceAccount", "The account to use."),
+    Command("gce_auth_file", PATH, "GceAuthFile", "The file of that account's credentials."),
+    Command("gce_json_file", PATH, "GceJsonFile", "JSON to add to the instance's description."),
+    Command("gce_metadata", FILES, "GceMetadata", "name=value, ... for the instance."),
+    Command("gce_metadata_file", PATH, "GceMetadataFile", "A file of more such pairs."),
+    Command("gce_preemptible", BOOLEAN, "GcePreemptible", "Ask for a preemptible instance."),
+    ruled("cloud_label_<name>", TEXT, "", "A label for the instance."),
+    ruled("cloud_label_names", WORDS, "CloudLabelNames", "Those labels' exact spellings."),
+    Command("azure_image", TEXT, "AzureImage", "The Azure image to boot."),
+    Command("azure_location", TEXT, "AzureLocation", "The region to start it in."),
+    Command("azure_size", TEXT, "AzureSize", "The type of machine."),
+    Command("azure_admin_username", TEXT, "AzureAdminUsername", "The administrator's account on it."),
+    Command("azure_admin_key", TEXT, "AzureAdminKey", "That account's public SSH key."),
+    Command("azure_auth_file", PATH, "AzureAuthFile", "The file of your Azure credentials."),
+))
+
+IGNORED = Section("Without effect", is_ignored=True, commands=(
+    ruled("stream_input", BOOLEAN, "StreamIn",
+          "Read standard input from the AP; here it is transferred first."),
+    Command("skip_if_dataflow", BOOLEAN, "SkipIfDataflow",
+            "Skip a job whose outputs are newer than its inputs."),
+    Command("manifest", BOOLEAN, "ManifestDesired", "List the sandbox before and after the job."),
+    Command("manifest_dir", TEXT, "ManifestDir", "The folder for those lists."),
+    Command("starter_debug", NAME, "JobStarterDebug",
+            "The detail of the starter's log; Kuntur has no starter."),
+    Command("starter_log", PATH, "JobStarterLog", "Where that log goes."),
+    Command("match_list_length", INTEGER, "LastMatchListLength", "How many past matches to name in the ad."),
+    Command("submit_event_notes_attrs", WORDS, "SubmitEventNotesAttrs",
+            "Job attributes for the submit event."),
+    Command("want_job_networking", BOOLEAN, "WantJobNetworking",
+            "false if the job can do without a network."),
+    Command("encrypt_input_files", TEXT, "EncryptInputFiles",
+            "Inputs to encrypt on the way; the pool decides."),
+    Command("encrypt_output_files", TEXT, "EncryptOutputFiles", "Outputs to encrypt on the way."),
+    Command("dont_encrypt_input_files", TEXT, "DontEncryptInputFiles", "Inputs not to encrypt."),
+    Command("dont_encrypt_output_files", TEXT, "DontEncryptOutputFiles", "Outputs not to encrypt."),
+    Command("run_as_owner", BOOLEAN, "RunAsOwner", "Run under your own account; the pool decides."),
+    Command("load_profile", BOOLEAN, "LoadProfile", "Load a Windows account's profile."),
+    ruled("copy_to_spool copytospool", BOOLEAN, "", "Copy the program at submission; -spool does that."),
+    ruled("rendezvousdir", TEXT, "", "A folder for authenticating through a shared file system."),
+))
+# fmt: on
+
+SECTIONS = (GPUS, CONTAINERS, LIMITS, CREDENTIALS, GUARANTEES, PARALLEL, JAVA, VM, GRID, IGNORED)
