@@ -21,9 +21,12 @@ _SERIAL_BITS = 30
 _DYING_SECONDS_MAX = 5.0
 
 
-def make(socket_path: str, serial: int) -> int:
-    keeper = zlib.crc32(os.fsencode(socket_path), _PID_NAMESPACE)
-    return 1 << 62 | keeper << _SERIAL_BITS | serial % (1 << _SERIAL_BITS)
+def keeper_at(socket_path: str) -> int:
+    return 1 << 32 | zlib.crc32(os.fsencode(socket_path), _PID_NAMESPACE)
+
+
+def make(keeper: int, serial: int) -> int:
+    return keeper << _SERIAL_BITS | serial % (1 << _SERIAL_BITS)
 
 
 def wear(mark: int) -> None:
@@ -40,7 +43,7 @@ def of(pid: int) -> int:
 
 def end_jobs(socket_path: str) -> None:
     """Kill whatever is left of the jobs of the keeper at that socket, and see it gone."""
-    keeper = make(socket_path, 0) >> _SERIAL_BITS
+    keeper = keeper_at(socket_path)
     deadline = time.monotonic() + _DYING_SECONDS_MAX
     while time.monotonic() < deadline:
         marked = [pid for pid in processes.every_process() if of(pid) >> _SERIAL_BITS == keeper]

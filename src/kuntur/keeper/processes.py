@@ -59,6 +59,21 @@ def children(pid: int, thread: int | None = None) -> list[int]:
     return [int(child) for each in threads for child in _read(f"/proc/{pid}/task/{each}/children").split()]
 
 
+class Orphanage:
+    """The kernel hands orphans to the main thread. If that starts nothing, one read shows there are none."""
+
+    def __init__(self) -> None:
+        self._pid = os.getpid()
+        path = f"/proc/{self._pid}/task/{self._pid}/children"
+        self._list = os.open(path, os.O_RDONLY) if KERNEL_LISTS_CHILDREN else None
+
+    def pids(self) -> list[int]:
+        """Every orphan, and perhaps other children too."""
+        if self._list is not None and not os.pread(self._list, 1, 0):
+            return []
+        return children(self._pid, thread=self._pid)
+
+
 def family(roots: Iterable[int]) -> Iterator[int]:
     """These processes and their descendants. Each is yielded before its children are looked for."""
     waiting = list(roots)

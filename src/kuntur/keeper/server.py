@@ -29,6 +29,7 @@ from kuntur.model.sockets import listen
 
 _STALL_SECONDS = 0.05
 _STARTS_PER_TURN_MAX = 8
+_LINGER_SECONDS = 0.002  # so that a brief job's start and exit reach the role together
 _SLEEP_SECONDS_MAX = (
     5.0  # the selector's clock stands still while the machine sleeps; that of leases does not
 )
@@ -94,17 +95,15 @@ class Keeper:
     def _turn(self) -> bool:
         """False when another thread has taken the loop over."""
         table = self._table
-        idle_seconds = 0 if table.unborn or table.events else min(table.due - boot_time(), _SLEEP_SECONDS_MAX)
-        for ready, _ in self._selector.select(idle_seconds):
+        patience = 0 if table.unborn else _LINGER_SECONDS if table.events else _SLEEP_SECONDS_MAX
+        for ready, _ in self._selector.select(min(patience, table.due - boot_time())):
             ready.data()
         if (now := boot_time()) >= table.due:
             table.meet_deadlines(now)
-        if table.unborn:
-            self._flush()
-            for _ in range(min(len(table.unborn), _STARTS_PER_TURN_MAX)):
-                if not self._start(table.unborn.popleft()):
-                    return False
         self._flush()
+        for _ in range(min(len(table.unborn), _STARTS_PER_TURN_MAX)):
+            if not self._start(table.unborn.popleft()):
+                return False
         return True
 
     def _start(self, job: Job) -> bool:

@@ -45,8 +45,8 @@ class JobTable:
         self.unborn: deque[Job] = deque()
         self.events: list[Event] = []
         self.due = math.inf  # no deadline is earlier
-        self._socket_path = socket_path
-        self._pid = os.getpid()
+        self._keeper = marks.keeper_at(socket_path)
+        self._orphanage = processes.Orphanage()
         self._serial = 0
         self._by_key: dict[str, Job] = {}  # until forgotten
         self._by_mark: dict[int, Job] = {}  # until ended, oldest first
@@ -57,7 +57,7 @@ class JobTable:
         self._tripwires = Tripwires()
 
     def listing(self) -> Listing:
-        return Listing([job.entry() for job in self._by_key.values()], self._pid)
+        return Listing([job.entry() for job in self._by_key.values()], os.getpid())
 
     def handle(self, request: Request) -> None:
         if isinstance(request, Spawn):
@@ -146,7 +146,7 @@ class JobTable:
                 self.events.append(job.started)
             return
         self._serial += 1
-        job = Job(request, marks.make(self._socket_path, self._serial), boot_time())
+        job = Job(request, marks.make(self._keeper, self._serial), boot_time())
         self._by_key[job.key] = self._by_mark[job.mark] = job
         self.unborn.append(job)
         self.due = min(self.due, self._lease_end(job))
@@ -213,9 +213,8 @@ class JobTable:
         return job
 
     def _orphans(self) -> dict[Job | None, list[int]]:
-        """The kernel hands orphans to the main thread, which starts no jobs, so its list is mostly empty."""
         orphans: dict[Job | None, list[int]] = {}
-        for pid in processes.children(self._pid, thread=self._pid):
+        for pid in self._orphanage.pids():
             if pid not in self._by_pid:
                 orphans.setdefault(self._owner(pid), []).append(pid)
         return orphans
