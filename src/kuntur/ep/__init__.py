@@ -1,0 +1,1 @@
+"""The execution point: it owns a machine's resources, and runs jobs on them."""

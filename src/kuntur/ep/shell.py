@@ -1,0 +1,190 @@
+"""The execution point's process: it feeds the core what happens, and does what the core says."""
+
+import asyncio
+import functools
+import logging
+import os
+import random
+import shutil
+import signal
+import time
+from typing import Any
+
+from aiohttp import web
+
+from kuntur.config import Config
+from kuntur.ep.configuring import name_of, read_terms
+from kuntur.ep.core import actions, events
+from kuntur.ep.core.point import ExecutionPoint
+from kuntur.ep.core.terms import Terms
+from kuntur.ep.errands import Errands
+from kuntur.ep.files import Sandboxes
+from kuntur.ep.history import History
+from kuntur.keeper.client import KeeperClient
+from kuntur.net.link import Link, keep_dialling
+from kuntur.net.serving import answer, read
+from kuntur.net.tasks import Alarm, background, crash, now
+from kuntur.protocol.claims import CLAIMS_LINK, ToExecutionPoint
+from kuntur.protocol.matching import SLOTS_LINK, Match, Slots
+
+LAST_WORDS_S = 2.0
+
+
+class Shell:
+    def __init__(self, config: Config, local: bool) -> None:
+        self._config = config
+        self._local = local
+        self._name = name_of(config, local)
+        self._started_at = int(time.time())
+        self._free_disk_kb = _free_disk_kb(config)
+        self._sandboxes = Sandboxes(config, local)
+        self._errands = Errands(self._sandboxes, self._handle)
+        self._history = History(config)
+        self._core = ExecutionPoint(self._terms(config), random.SystemRandom(), now())
+        self._alarm = Alarm(lambda: self._handle(events.Tick()))
+        self._keeper = KeeperClient(
+            _socket(config, "local-keeper" if local else "keeper"),
+            self._hear_keeper,
+            lambda: self._handle(events.KeeperLost()),
+        )
+        self._manager: Link | None = None
+        self._links: dict[str, Link] = {}
+        self._diallers: dict[str, asyncio.Task[None]] = {}
+        self._tasks: list[asyncio.Task[None]] = []
+        self._stopping = False
+        self._finished = asyncio.Event()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.post("/v1/vacate", self._on_vacate), web.post("/v1/retire", self._on_retire)]
+
+    async def start(self) -> None:
+        self._sense()
+        self._tasks.append(background(self._keeper.run()))
+
+    def reconfigure(self, config: Config) -> None:
+        self._terms(config)  # so that a mistake is found before anything has changed
+        self._history.reconfigure(config)
+        self._sandboxes.reconfigure(config)
+        self._config = config
+        self._handle(events.Configured(self._terms(config)))
+
+    def status(self) -> dict[str, Any]:
+        return self._core.summary()
+
+    async def stop(self, fast: bool) -> None:
+        self._stopping = True
+        self._handle(events.Shutdown(fast))
+        await self._finished.wait()
+        self._errands.interrupt_all()
+        links = [link for link in (self._manager, *self._links.values()) if link]
+        chores = [self._history.close(), *(link.flushed() for link in links)]
+        await asyncio.wait(map(background, chores), timeout=LAST_WORDS_S)
+        for task in (*self._tasks, *self._diallers.values()):
+            task.cancel()
+        await self._sandboxes.close()
+
+    def _terms(self, config: Config) -> Terms:
+        known = self._sandboxes.attributes() | {"DaemonStartTime": self._started_at}
+        return read_terms(config, self._name, self._local, self._free_disk_kb, known)
+
+    def _handle(self, event: events.Event) -> None:
+        for action in self._core.handle(event, now()):
+            if isinstance(action, actions.Order):
+                self._carry_out(action)
+            elif not isinstance(action, Slots):
+                self._keeper.send(action)
+            elif self._manager:
+                self._manager.send(action)
+        self._alarm.no_later_than(self._core.due)
+
+    def _carry_out(self, order: actions.Order) -> None:
+        if isinstance(order, actions.Tell):
+            self._links[order.address].send(order.message)
+        elif isinstance(order, actions.SandboxOrder):
+            self._errands.carry_out(order)
+        elif isinstance(order, actions.Record):
+            self._history.add(order.ad)
+        elif isinstance(order, actions.Log):
+            logging.info("%s", order.text)
+        elif isinstance(order, actions.Dial):
+            self._diallers[order.address] = background(self._dial(order.address))
+        elif isinstance(order, actions.HangUp):
+            self._diallers.pop(order.address).cancel()
+            self._links.pop(order.address, None)
+        elif isinstance(order, actions.Recovered):
+            self._tasks.append(background(self._serve_pool()))
+        else:
+            self._finished.set()
+            if not self._stopping:
+                signal.raise_signal(signal.SIGTERM)
+
+    def _hear_keeper(self, heard: list[Any]) -> None:
+        try:
+            self._handle(events.KeeperSaid(heard))
+        except Exception as error:  # the loop would only drop the connection
+            crash(error)
+
+    async def _serve_pool(self) -> None:
+        await self._errands.clear_leftovers()
+        self._handle(events.Configured(self._terms(self._config)))
+        self._errands.ready.set()
+        if self._local:
+            return
+        address = self._config.text("COLLECTOR_HOST")
+        if not os.path.isabs(address):
+            address = _socket(self._config, "cm")
+        self._tasks.append(background(keep_dialling(address, SLOTS_LINK, self._name, self._hear_manager)))
+        while True:
+            to_next_minute_s = 60 - time.time() % 60  # so that ClockMin is always right
+            await asyncio.sleep(min(to_next_minute_s, max(1, self._config.integer("UPDATE_INTERVAL"))))
+            self._sense()
+
+    def _sense(self) -> None:
+        clock = time.localtime()
+        self._handle(
+            events.Sensed(os.getloadavg()[0], (clock.tm_wday + 1) % 7, clock.tm_hour * 60 + clock.tm_min)
+        )
+
+    async def _hear_manager(self, link: Link) -> None:
+        self._manager = link
+        self._handle(events.ManagerLinked())
+        async for matches in link.batches(Match):
+            self._handle(events.Matched(matches))
+        self._manager = None
+        self._handle(events.ManagerLost())
+
+    async def _dial(self, address: str) -> None:
+        await self._errands.ready.wait()
+        await keep_dialling(
+            address, CLAIMS_LINK, self._name, functools.partial(self._hear_access_point, address)
+        )
+
+    async def _hear_access_point(self, address: str, link: Link) -> None:
+        logging.info("Linked to the access point at %s", address)
+        self._links[address] = link
+        self._handle(events.Linked(address))
+        async for messages in link.batches(ToExecutionPoint):
+            self._handle(events.Heard(address, messages))
+        logging.info("Lost the access point at %s", address)
+        del self._links[address]
+        self._handle(events.Unlinked(address))
+
+    async def _on_vacate(self, request: web.Request) -> web.Response:
+        self._handle(await read(request, events.Vacate))
+        return answer({})
+
+    async def _on_retire(self, _: web.Request) -> web.Response:
+        logging.info("Retiring: no more jobs are taken")
+        self._handle(events.Retire())
+        return answer({})
+
+
+def _socket(config: Config, role: str) -> str:
+    return os.path.join(config.text("DAEMON_SOCKET_DIR"), role)
+
+
+def _free_disk_kb(config: Config) -> int:
+    try:
+        return shutil.disk_usage(config.text("EXECUTE")).free >> 10
+    except OSError as error:
+        raise config.error("EXECUTE", f"cannot be used: {error}") from None
