@@ -8,7 +8,7 @@ from functools import lru_cache
 from kuntur.classad.context import Context
 from kuntur.classad.expr import Expr
 from kuntur.classad.syntax import Name, Select
-from kuntur.classad.values import Scope, Stored, Value, truth
+from kuntur.classad.values import UNDEFINED, Scope, Stored, Value, truth
 
 
 class Ad(MutableMapping[str, Stored]):
@@ -118,14 +118,18 @@ class Ad(MutableMapping[str, Stored]):
 
 
 class NestedAd(Ad):
-    """An ad as a value. Its expressions also see the ad around it, and that ad's target."""
+    """An ad as a value. Its expressions also see the ad around it, and that ad's TARGET.
 
-    __slots__ = ("outer", "target")
+    A bare name falls through to TARGET only from a `transparent` one, which stands in for an outermost ad.
+    """
 
-    def __init__(self, content: Ad, outer: Scope, target: Scope | None) -> None:
+    __slots__ = ("outer", "target", "transparent")
+
+    def __init__(self, content: Ad, outer: Scope, target: Scope | None, transparent: bool = False) -> None:
         self._names, self._values, self.parent = content._names.copy(), content._values.copy(), content.parent
         self.outer = outer
         self.target = target
+        self.transparent = transparent
 
     def evaluate(self, name: str, target: Scope | None = None, context: Context | None = None) -> Value:
         return evaluate(self, name, self.target if target is None else target, context)
@@ -140,9 +144,9 @@ def evaluate(my: Scope, name: str, target: Scope | None = None, context: Context
     """The value of one attribute of `my`; undefined if it has none."""
     key = name.lower()
     stored = my.lookup(key)
-    if stored is None or isinstance(stored, Expr) or (context is not None and context.reads is not None):
+    if isinstance(stored, Expr) or key == "currenttime" or (context and context.reads is not None):
         return _attribute(key).evaluate(my, target, context)
-    return stored
+    return UNDEFINED if stored is None else stored
 
 
 def accepts(my: Scope, target: Scope, context: Context | None = None) -> bool:

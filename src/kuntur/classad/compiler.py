@@ -116,7 +116,8 @@ def _subscript(base: Code, index: Code) -> Code:
             return container[position]
         if isinstance(container, NestedAd) and isinstance(position, str):
             context.spend(len(position) // CHARS_PER_STEP)
-            return _attribute_of(container, position.lower(), context)
+            present = container.transparent or position in container
+            return _attribute_of(container, position.lower(), context) if present else UNDEFINED
         if container is ERROR or position is ERROR:
             return ERROR
         return UNDEFINED if container is UNDEFINED or position is UNDEFINED else ERROR

@@ -11,7 +11,8 @@ from kuntur.classad.references import References, find_references
 from kuntur.classad.syntax import Chain, Literal, Node, Parentheses
 from kuntur.classad.values import ERROR, Scope, Stored, Value
 
-_CACHED_CHARS_MAX = 2048
+_SHORT_CHARS_MAX = 256
+_CACHED_CHARS_MAX = 8192
 
 
 class _NoAd:
@@ -92,7 +93,9 @@ class Expr:
 
 def parse(text: str, old: bool = False) -> Expr:
     """Parse an expression. In the `old` syntax a backslash in a string escapes nothing but a quote."""
-    return _parse_cached(text, old) if len(text) <= _CACHED_CHARS_MAX else _parse(text, old)
+    if len(text) <= _SHORT_CHARS_MAX:
+        return _parse_short(text, old)
+    return _parse_long(text, old) if len(text) <= _CACHED_CHARS_MAX else _parse(text, old)
 
 
 def parse_stored(text: str, old: bool = False) -> Stored:
@@ -119,4 +122,6 @@ def _parse(text: str, old: bool) -> Expr:
     return Expr(parse_tree(text, old))
 
 
-_parse_cached = lru_cache(maxsize=4096)(_parse)
+# Two caches, so that their memory has a bound however long the texts are.
+_parse_short = lru_cache(maxsize=2048)(_parse)
+_parse_long = lru_cache(maxsize=128)(_parse)

@@ -3,16 +3,17 @@
 import re
 from itertools import islice
 
-from kuntur.classad.limits import TEXT_CHARS_MAX, TOKENS_MAX
+from kuntur.classad.limits import BACKSLASHES_MAX, TEXT_CHARS_MAX, TOKENS_MAX
 from kuntur.classad.values import ParseError, decode, encode
 
-_BLANK = r"(?:\s+|//[^\n]*|/\*.*?\*/)*+"
-_NEW_STRING = r'"(?:[^"\\]+|\\.)*+"'
+# Atomic groups, since a possessive repeat of a group matches wrongly before Python 3.11.5.
+_BLANK = r"(?>(?:\s+|//[^\n]*|/\*.*?\*/)*)"
+_NEW_STRING = r'"(?>(?:[^"\\]+|\\.)*)"'
 # In the old syntax a backslash escapes only a quote, and not even that at the very end: "C:\dir\"
-_OLD_STRING = r'"(?:[^"\\]+|\\"(?!\s*\Z)|\\)*+"'
+_OLD_STRING = r'"(?>(?:[^"\\]+|\\"(?!\s*\Z)|\\)*)"'
 # What is never closed takes the rest of the text, which is so scanned once.
 _OTHERS = (
-    r"[A-Za-z_]\w*|(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?|'(?:[^'\\]+|\\.)*+'"
+    r"[A-Za-z_]\w*|(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?|'(?>(?:[^'\\]+|\\.)*)'"
     r"|=[?!]=|>>>|[<>=!]=|&&|\|\||<<|>>|\?:"
 )
 _UNCLOSED = r"""(?:["']|/\*).*"""
@@ -29,6 +30,8 @@ def tokenize(text: str, old: bool) -> list[str]:
     """The tokens as written, and then "" for the end."""
     if len(text) > TEXT_CHARS_MAX:
         raise ParseError(f"the expression is longer than the limit of {TEXT_CHARS_MAX:,} characters")
+    if text.count("\\") > BACKSLASHES_MAX:
+        raise ParseError(f"the expression has more than the limit of {BACKSLASHES_MAX:,} backslashes")
     check_encodable(text)
     tokens = []
     for match in _scan(text, old):

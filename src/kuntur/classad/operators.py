@@ -122,23 +122,25 @@ def _reals(symbol: str, left: float, right: float) -> Value:
 
 
 def _times(symbol: str, left: Value, right: Value) -> Value:
-    from kuntur.classad.timetext import moment
+    from kuntur.classad.timetext import moment, span
 
+    if isinstance(left, bool) or isinstance(right, bool):
+        return ERROR
     match symbol, left, right:
         case "-", AbsTime(end), AbsTime(start):
             return RelTime(float(end - start))
-        case ("+", AbsTime(start, offset), RelTime(span)) | ("+", RelTime(span), AbsTime(start, offset)):
-            return moment(start + int(span), offset) or ERROR
-        case "-", AbsTime(start, offset), RelTime(span):
-            return moment(start - int(span), offset) or ERROR
-        case "+" | "-", RelTime(span), RelTime(other):
-            seconds = _reals(symbol, span, other)
-        case ("*" | "/", RelTime(span), int(factor) | float(factor)) | (
+        case ("+", AbsTime(start, offset), RelTime(length)) | ("+", RelTime(length), AbsTime(start, offset)):
+            return moment(start + int(length), offset) or ERROR
+        case "-", AbsTime(start, offset), RelTime(length):
+            return moment(start - int(length), offset) or ERROR
+        case "+" | "-", RelTime(length), RelTime(other):
+            seconds = _reals(symbol, length, other)
+        case ("*" | "/", RelTime(length), int(factor) | float(factor)) | (
             "*",
             int(factor) | float(factor),
-            RelTime(span),
+            RelTime(length),
         ):
-            seconds = _reals(symbol, span, factor)
+            seconds = _reals(symbol, length, factor)
         case _:
             return ERROR
-    return RelTime(seconds) if isinstance(seconds, float) and math.isfinite(seconds) else ERROR
+    return (span(seconds) or ERROR) if isinstance(seconds, float) else ERROR

@@ -59,6 +59,10 @@ def _close(chains: list[tuple[int, list[str], list[Node]]], node: Node, level: i
     return node
 
 
+def _grouped(node: Node) -> Node:
+    return Parentheses((node,)) if isinstance(node, (Chain, Conditional, Unary)) else node
+
+
 def _call(name: str, arguments: list[Node]) -> Node:
     """absTime("...") and relTime("...") are the literals of times."""
     text = arguments[0].value if len(arguments) == 1 and isinstance(arguments[0], Literal) else None
@@ -122,7 +126,7 @@ class _Parser:
             if not self.take("?"):
                 break
             if self.take(":"):  # with a blank inside, `? :` binds as loosely as a conditional does
-                node = Chain(["?:"], [Parentheses((node,)), Parentheses((self.expression(),))])
+                node = Chain(["?:"], [_grouped(node), _grouped(self.expression())])
                 break
             branches += (node, self.expression())
             self.expect(":")
@@ -175,6 +179,8 @@ class _Parser:
 
     def number(self, sign: str) -> Node:
         token = self.tokens[self.at]
+        if "." in token and not token.partition(".")[2][:1].isdigit():
+            raise self.unexpected("a digit after the point")
         if not token.isdigit():
             self.at += 1
             return Literal(float(sign + token))

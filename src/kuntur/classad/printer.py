@@ -55,8 +55,10 @@ def print_literal(value: Scalar | Special | AbsTime | RelTime, style: Style = "n
         return quote(value if style == "exact" else encode(value).decode("ascii", "surrogateescape"))
     if isinstance(value, float):
         return _print_real(value, style)
-    if isinstance(value, RelTime) and style == "exact" and (value.seconds % 1 or abs(value.seconds) > 2**40):
-        return f"relTime({_print_real(value.seconds, style)})"
+    if isinstance(value, RelTime) and style == "exact" and value.seconds % 1:
+        return f'relTime("{value.seconds}")'
+    if isinstance(value, AbsTime) and style == "exact" and value.offset_seconds % 60:
+        return f"absTime({value.seconds},{value.offset_seconds})"
     if isinstance(value, (AbsTime, RelTime)):
         from kuntur.classad.timetext import print_time
 

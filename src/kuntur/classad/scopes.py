@@ -66,7 +66,10 @@ def beyond(key: str, my: Scope, target: Scope | None, context: Context) -> Value
         return run(*found, context)
     if key in _IMPLIED:
         return _implied(key, my, target, context)
-    if target is None or (stored := target.lookup(key)) is None:
+    if target is None or (type(my) is NestedAd and not my.transparent):
+        return UNDEFINED
+    stored = target.lookup(key)
+    if stored is None:
         return UNDEFINED
     return run(stored, target, outermost(my), context)
 
@@ -92,4 +95,4 @@ def _as_value(scope: Scope, target: Scope | None, context: Context) -> Ad:
     # A scope that cannot list its names still answers for them, as the ad around an empty one.
     content = scope if isinstance(scope, Ad) else Ad()
     context.spend(len(content))
-    return NestedAd(content, scope, target)
+    return NestedAd(content, scope, target, transparent=True)

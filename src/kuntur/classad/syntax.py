@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from kuntur.classad.limits import NESTING_MAX
+from kuntur.classad.limits import CHARS_PER_STEP, NESTING_MAX
 from kuntur.classad.values import AbsTime, ParseError, RelTime, Scalar, Special
 
 _LEVELS = (
@@ -27,9 +27,11 @@ TOO_DEEP = f"the expression is nested deeper than the limit of {NESTING_MAX} lev
 
 
 class Node:
+    """Its `size` is in steps: one for each node, and more for long strings and names."""
+
     __slots__ = ("children", "height", "size")
 
-    def __init__(self, children: Sequence[Node] = ()) -> None:
+    def __init__(self, children: Sequence[Node], own_text: str = "") -> None:
         self.children = children
         height = size = 0
         for child in children:
@@ -37,22 +39,15 @@ class Node:
             if child.height > height:
                 height = child.height
         self.height: int = height + 1
-        self.size: int = size + 1
-
-    def walk(self) -> Iterator[Node]:
-        pending = [self]
-        while pending:
-            node = pending.pop()
-            yield node
-            pending.extend(reversed(node.children))
+        self.size: int = size + 1 + len(own_text) // CHARS_PER_STEP
 
 
 class Literal(Node):
     __slots__ = ("value",)
 
     def __init__(self, value: Scalar | Special | AbsTime | RelTime) -> None:
-        self.children, self.height, self.size = (), 1, 1
-        self.value = value
+        self.children, self.height, self.value = (), 1, value
+        self.size = 1 + len(value) // CHARS_PER_STEP if isinstance(value, str) else 1
 
 
 class Name(Node):
@@ -61,7 +56,7 @@ class Name(Node):
     __slots__ = ("absolute", "key", "name")
 
     def __init__(self, name: str, absolute: bool = False) -> None:
-        self.children, self.height, self.size = (), 1, 1
+        self.children, self.height, self.size = (), 1, 1 + len(name) // CHARS_PER_STEP
         self.name, self.key, self.absolute = name, name.lower(), absolute
 
 
@@ -71,7 +66,7 @@ class Select(Node):
     __slots__ = ("key", "name")
 
     def __init__(self, base: Node, name: str) -> None:
-        super().__init__((base,))
+        super().__init__((base,), name)
         self.name, self.key = name, name.lower()
 
     @property
@@ -119,7 +114,7 @@ class Call(Node):
     __slots__ = ("name",)
 
     def __init__(self, name: str, arguments: Sequence[Node]) -> None:
-        super().__init__(arguments)
+        super().__init__(arguments, name)
         self.name = name
 
 
@@ -133,7 +128,7 @@ class AdNode(Node):
     __slots__ = ("names",)
 
     def __init__(self, names: Sequence[str], values: Sequence[Node]) -> None:
-        super().__init__(values)
+        super().__init__(values, "".join(names))
         self.names = names
 
 

@@ -14,7 +14,7 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TEXT_CHARS_MAX = 64
 _MOMENT = r"(?a)\D*(\d{4})" + r"(?:\D*?(\d\d))?" * 5 + r"\s*"
 _ZONE = r"(?a)(?:[zZ]|([-+])(\d\d):?(\d\d))\s*\Z"
-_SPAN = r"(?ai)(-?)(?:(\d+)[d+])?(?:(\d+)(?:h|:(?=\d+[m:])))?(?:(\d+)[m:])?(?:(\d+\.?\d*)s?)?"
+_SPAN = r"(?ai)([-+]?)(?:(\d+)[d+])?(?:(\d+)(?:h|:(?=\d+[m:])))?(?:(\d+)[m:])?(?:(\d+\.?\d*)s?)?"
 
 
 def moment(seconds: int, offset_seconds: int | None = None) -> AbsTime | None:
@@ -22,6 +22,11 @@ def moment(seconds: int, offset_seconds: int | None = None) -> AbsTime | None:
     if not SECONDS_MIN <= seconds <= SECONDS_MAX or abs(offset_seconds or 0) >= DAY:
         return None
     return AbsTime(seconds, time.localtime(seconds).tm_gmtoff if offset_seconds is None else offset_seconds)
+
+
+def span(seconds: float) -> RelTime | None:
+    """To the millisecond; None if it is longer than the calendar."""
+    return RelTime(round(float(seconds), 3)) if abs(seconds) <= SECONDS_MAX - SECONDS_MIN else None
 
 
 def wall_clock(value: AbsTime) -> datetime:
@@ -73,4 +78,4 @@ def parse_span(text: str) -> RelTime | None:
         return None
     days, hours, minutes, seconds = (float(part or 0) for part in match.groups()[1:])
     total = days * DAY + hours * 3600 + minutes * 60 + seconds
-    return RelTime(-total if match[1] else total)
+    return span(-total if match[1] == "-" else total)

@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 INT_MIN: Final = -(2**63)
 INT_MAX: Final = 2**63 - 1
-_ASCII_LOWER = {code: code + 32 for code in range(ord("A"), ord("Z") + 1)}
 
 
 class Special(Enum):
@@ -80,7 +79,7 @@ def wrap(number: int) -> int:
 
 def fold(text: str) -> str:
     """Lower the case of ASCII letters alone, as every ClassAd comparison does."""
-    return text.lower() if text.isascii() else text.translate(_ASCII_LOWER)
+    return text.lower() if text.isascii() else decode(encode(text).lower())
 
 
 def encode(text: str) -> bytes:

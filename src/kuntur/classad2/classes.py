@@ -12,6 +12,8 @@ from kuntur.classad.ad import NestedAd
 from kuntur.classad.context import OutOfSteps
 from kuntur.classad.convert import ad_from_node, to_node
 from kuntur.classad.expr import NO_AD, stored_from
+from kuntur.classad.formats.json_form import print_object
+from kuntur.classad.formats.new_form import to_indented
 from kuntur.classad.inspection import Names, trace_names
 from kuntur.classad.limits import NESTING_MAX
 from kuntur.classad.printer import name_order, print_name, print_node
@@ -33,6 +35,9 @@ class ExprTree:
 
     def __repr__(self) -> str:
         return print_node(self._expr.node)
+
+    def __str__(self) -> str:
+        return to_indented(self._expr.node)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, ExprTree) and self._expr == other._expr
@@ -67,6 +72,8 @@ class ClassAd(MutableMapping[str, Any]):
                     "Unable to parse string into a ClassAd: it is not of the form [ a = 1; ... ]"
                 )
             self._ad = ad_from_node(node)
+        elif isinstance(input, ClassAd):
+            self._ad = Ad(input._ad)
         elif isinstance(input, Mapping):
             self.update(input)
         elif input is not None:
@@ -77,7 +84,9 @@ class ClassAd(MutableMapping[str, Any]):
         return _to_python(stored.node, self._ad) if isinstance(stored, Expr) else stored
 
     def __setitem__(self, key: str, value: object) -> None:
-        self._ad[_checked_key(key)] = stored_from(_from_python(value))
+        if not _checked_key(key):
+            raise ClassAdException("An attribute needs a name.")
+        self._ad[key] = stored_from(_from_python(value))
 
     def __delitem__(self, key: str) -> None:
         del self._ad[_checked_key(key)]
@@ -105,8 +114,6 @@ class ClassAd(MutableMapping[str, Any]):
         return classad.unparse(self._ad)
 
     def __str__(self) -> str:
-        from kuntur.classad.formats.new_form import to_indented
-
         return to_indented(to_node(self._ad))
 
     def printOld(self) -> str:
@@ -116,8 +123,6 @@ class ClassAd(MutableMapping[str, Any]):
 
     def printJson(self) -> str:
         """An indented JSON object."""
-        from kuntur.classad.formats.json_form import print_object
-
         return print_object((name, to_node(self._ad[name])) for name in self)
 
     formatOld = printOld

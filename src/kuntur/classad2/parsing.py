@@ -25,6 +25,8 @@ _reading: weakref.WeakKeyDictionary[IO[str], tuple[Iterator[ClassAd], int | None
 
 def parseAds(input: str | Iterable[str], parser: ParserType = ParserType.Auto) -> Iterator[ClassAd]:
     """Each ad in a string, in a file, or in any other source of lines."""
+    if isinstance(input, bytes):
+        raise TypeError("input must be a string or a file")
     if not isinstance(input, str):
         texts = (decode(text) if isinstance(text, bytes) else text for text in input)
         input = (line for text in texts for line in text.removesuffix("\n").split("\n"))

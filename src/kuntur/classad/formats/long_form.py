@@ -41,7 +41,7 @@ def read_long(lines: Iterable[str]) -> Iterator[Ad]:
 
 def parse_assignment(line: str) -> tuple[str, Stored]:
     """One line of the long form."""
-    match = re.fullmatch(r"(?sa)\s*+([A-Za-z_][\w.]*+|'(?:[^'\\]|\\.)++')\s*+=(.*)", line)
+    match = re.fullmatch(r"(?sa)\s*+([A-Za-z_][\w.]*+|'(?:[^'\\]|\\.)+')\s*+=(.*)", line)
     if match is None:
         raise ParseError(f"expected Name = value, but found {line[:40]!r}")
     name = match[1]

@@ -11,7 +11,7 @@ from kuntur.classad.syntax import AdNode, ListNode, Node
 from kuntur.classad.values import ParseError, Stored
 
 # Strings and comments, which may hold brackets, and then any one character.
-_PIECE = r"""(?s)"(?:[^"\\]+|\\.?)*+"?|'(?:[^'\\]+|\\.?)*+'?|(//[^\n]*|/\*.*?(?:\*/|\Z))|\w+|\S"""
+_PIECE = r"""(?s)"(?:[^"\\]+|\\.?)*"?|'(?:[^'\\]+|\\.?)*'?|(//[^\n]*|/\*.*?(?:\*/|\Z))|\w+|\S"""
 
 
 def to_new(ad: Mapping[str, Stored]) -> str:

@@ -12,7 +12,7 @@ from kuntur.classad.limits import CHARS_PER_STEP
 from kuntur.classad.syntax import Call
 from kuntur.classad.values import ERROR, UNDEFINED, Scope, Special, Value
 
-_STEPS_PER_CALL = 4
+_STEPS_PER_CALL = 10
 
 
 def _error(my: Scope, target: Scope | None, context: Context) -> Value:
@@ -30,48 +30,51 @@ def compile_call(node: Call, arguments: Sequence[Code]) -> Code:
         form: Code = code(node.children, arguments)
         return form
     code = partial(code, *function.constants) if function.constants else code
-    return _call(code, list(zip(kinds, arguments, strict=True)), function.signature.startswith("@"))
+    return _call(code, list(zip(kinds, arguments, strict=True)), function.signature)
 
 
 def _kinds(signature: str, count: int) -> str | None:
     """The letter for each of `count` arguments, or None if the function does not take so many."""
-    required, _, optional = signature.lstrip("@&").partition("|")
+    required, _, optional = signature.lstrip("@&!<").partition("|")
     kinds = required + (optional[0] * count if optional.endswith("*") else optional)
     return kinds[:count] if len(required) <= count <= len(kinds) else None
 
 
-def _call(code: Callable[..., Value], arguments: list[tuple[str, Code]], wants_context: bool) -> Code:
+def _call(code: Callable[..., Value], arguments: list[tuple[str, Code]], signature: str) -> Code:
+    wants_context = signature.startswith("@")
+
     def call(my: Scope, target: Scope | None, context: Context) -> Value:
         values: list[Any] = [context] if wants_context else []
-        steps, failure = _STEPS_PER_CALL, None
+        steps, refused = _STEPS_PER_CALL, []
         for kind, argument in arguments:
             value = argument(my, target, context)
             if type(value) is str:
                 steps += len(value) // CHARS_PER_STEP
-                if kind not in "sStT.":
-                    failure = failure or ERROR
-            elif kind != ".":
-                value = _coerce(kind, value, context)
-                if value is UNDEFINED or (value is ERROR and failure is None):
-                    failure = value
+                fits = kind not in "iIlL"
+            elif isinstance(value, Special):
+                fits = kind == "."
+            elif kind in "tT":
+                value, fits = to_text(value, context), True
             elif isinstance(value, list):
                 steps += len(value)
+                fits = kind in ".vVlL"
+            else:
+                fits = kind in ".vV" or (kind in "iI" and type(value) is int)
+            if not fits:
+                refused.append((kind, value))
             values.append(value)
         context.spend(steps)
         try:
-            return failure or code(*values)
+            return _refusal(signature, refused) if refused else code(*values)
         except CallFailed:
             return ERROR
 
     return call
 
 
-def _coerce(kind: str, value: Value, context: Context) -> Value:
-    if isinstance(value, Special):
-        return value if kind.isupper() else ERROR
-    if kind in "tT":
-        return to_text(value, context)
-    if kind in "lL" and isinstance(value, list):
-        context.spend(len(value))
-        return value
-    return value if kind in "iI" and type(value) is int else ERROR
+def _refusal(signature: str, refused: list[tuple[str, Value]]) -> Special:
+    if "<" in signature:
+        refused = refused[:1]
+    if "!" in signature and any(value is ERROR for _, value in refused):
+        return ERROR
+    return UNDEFINED if any(value is UNDEFINED and kind.isupper() for kind, value in refused) else ERROR

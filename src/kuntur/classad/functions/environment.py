@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from kuntur.classad.context import CallFailed, Context
 from kuntur.classad.values import ERROR, UNDEFINED, Value
 
-_QUOTED = r"'((?:[^']++|'')*+)'"
+_QUOTED = r"'((?>(?:[^']+|'')*))'"
 
 
 def _split_words(context: Context, text: str) -> list[str]:
     context.spend(len(text))
     if text.count("'") % 2:
         raise CallFailed
-    words = re.finditer(rf"(?a)(?:{_QUOTED}|[^\s']++)++", text)
+    words = re.finditer(rf"(?a)(?:{_QUOTED}|[^\s']+)+", text)
     return [re.sub(_QUOTED, lambda part: part[1].replace("''", "'"), word[0]) for word in words]
 
 

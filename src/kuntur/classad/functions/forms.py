@@ -33,7 +33,7 @@ def evaluate_text(nodes: Sequence[Node], arguments: Sequence[Code]) -> Code:
         text = to_text(value, context)
         context.spend(_STEPS_PER_PARSED_CHAR * len(text))
         try:
-            expr = parse(text, old=True)
+            expr = parse(text)
         except ParseError:
             return ERROR
         return scopes.run(expr, my, target, context)
@@ -56,7 +56,7 @@ def unparse_attribute(nodes: Sequence[Node], arguments: Sequence[Code]) -> Code:
     def unparse(my: Scope, target: Scope | None, context: Context) -> Value:
         if not isinstance(nodes[0], (Name, Select)):
             return ERROR
-        found = _find(nodes[0], my, target)
+        found = _find(nodes[0], my, None if isinstance(nodes[0], Name) else target)
         return "" if found is None else print_within_budget(to_node(found[0]), context)
 
     return unparse
@@ -96,12 +96,12 @@ def in_each_context(nodes: Sequence[Node], arguments: Sequence[Code]) -> Code:
         ads = arguments[1](my, target, context)
         if not isinstance(ads, list):
             return UNDEFINED if ads is UNDEFINED else ERROR
-        context.spend(len(ads))
+        context.spend(sum(4 + len(ad) // 32 if isinstance(ad, NestedAd) else 1 for ad in ads))
         # A name stands for its attribute's expression, not for its value here.
         found = _find(nodes[0], my, target)
         stored = written if found is None else found[0]
         return [
-            scopes.run(stored, ad, ad.target, context)
+            scopes.run(stored, NestedAd(ad, ad.outer, ad.target, transparent=True), ad.target, context)
             if isinstance(ad, NestedAd)
             else (UNDEFINED if ad is UNDEFINED else ERROR)
             for ad in ads

@@ -4,7 +4,7 @@ from kuntur.classad.ad import Ad
 from kuntur.classad.chains import apply
 from kuntur.classad.context import Context
 from kuntur.classad.operators import COMPARISONS
-from kuntur.classad.values import ERROR, UNDEFINED, Special, Value, encode
+from kuntur.classad.values import ERROR, UNDEFINED, Value, encode
 
 
 def size(value: Value) -> Value:
@@ -18,8 +18,6 @@ def size(value: Value) -> Value:
 def member(symbol: str, context: Context, wanted: Value, items: list[Value]) -> Value:
     if isinstance(wanted, (list, Ad)):
         return ERROR
-    if symbol == "==" and isinstance(wanted, Special):
-        return wanted
     return any(apply(symbol, wanted, item, context) is True for item in items)
 
 

@@ -14,8 +14,8 @@ except ImportError as error:
 
 _FLAGS = {"i": pcre2.IGNORECASE, "m": pcre2.MULTILINE, "s": pcre2.DOTALL, "x": pcre2.VERBOSE}
 _AUTO_CALLOUT = 0x4  # PCRE2_AUTO_CALLOUT, for which the package has no name
-_QUICK_LIMITS = (50, 2000)
-_QUICK_STEPS_MAX = 20_000
+# Limits for PCRE2 to try in turn, each with the most steps that the try is worth.
+_QUICK_TRIES = ((50, 5000), (2000, 50_000), (200_000, 150_000))
 _STEPS_PER_CALLOUT = 8
 _STEPS_PER_COMPILE = 50
 
@@ -28,7 +28,7 @@ class Pattern:
         self._context = context
         self._source = b"(*LIMIT_HEAP=%d)" % PATTERN_HEAP_KIB_MAX + encode(text)
         self._flags = sum(int(flag) for letter, flag in _FLAGS.items() if letter in options.lower())
-        _with_limit(self._source, self._flags, _QUICK_LIMITS[0])
+        _with_limit(self._source, self._flags, _QUICK_TRIES[0][0])
 
     def search(self, subject: bytes, start: int = 0) -> Any:
         """The first match from `start` on, or None.
@@ -37,9 +37,9 @@ class Pattern:
         one. There it is tried first, at the price of the worst case, since it is far quicker than counting.
         """
         length = len(subject) - start + 1
-        for limit in _QUICK_LIMITS:
+        for limit, worth in _QUICK_TRIES:
             worst = length * limit * (1 + length // 128) // CHARS_PER_STEP
-            if worst > _QUICK_STEPS_MAX:
+            if worst > worth:
                 break
             self._context.spend(worst + len(subject) // CHARS_PER_STEP)
             try:

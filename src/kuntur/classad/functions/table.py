@@ -1,9 +1,12 @@
 """Every built-in function: its name, the arguments that it takes, and the code behind it.
 
 A signature has a letter for each argument: `s` a string, `i` an integer, `l` a list, `t` anything
-defined, as a string, and `.` any value at all. Anything else there makes the call an error, but
-undefined in the place of a capital letter makes it undefined. Arguments after `|` are optional, and
-`*` repeats the last. `@` hands the code the Context first.
+defined, as a string, `v` anything defined, and `.` any value at all. Anything else there makes the
+call an error, but undefined in the place of a capital letter makes it undefined. Arguments after `|`
+are optional, and `*` repeats the last. `@` hands the code the Context first.
+
+Where both happen, the call is undefined. With `!` an argument that is itself error prevails, and
+with `<` the leftmost does.
 
 A signature that starts with `&` is that of a form, whose code is handed the arguments unevaluated.
 """
@@ -48,11 +51,11 @@ _FUNCTIONS = (
     Function("random", "@|.", "numbers.random"),
     *(Function(name, "L", "numbers.summarize", (name,)) for name in ("sum", "avg", "min", "max")),
     Function("size", ".", "lists.size"),
-    Function("member", "@.L", "lists.member", ("==",)),
+    Function("member", "@VL", "lists.member", ("==",)),
     Function("identicalMember", "@.L", "lists.member", ("is",)),
-    Function("anyCompare", "@SL.", "lists.compare_each", (True,)),
-    Function("allCompare", "@SL.", "lists.compare_each", (False,)),
-    Function("strcat", "|T*", "strings.concatenate"),
+    Function("anyCompare", "@<SL.", "lists.compare_each", (True,)),
+    Function("allCompare", "@<SL.", "lists.compare_each", (False,)),
+    Function("strcat", "<|T*", "strings.concatenate"),
     Function("join", "@|.*", "strings.join"),
     Function("substr", "SI|I", "strings.substring"),
     Function("toUpper", "T", "strings.upper"),
@@ -74,13 +77,13 @@ _FUNCTIONS = (
     Function("stringListIMember", "@..|.", "stringlists.member", (True,)),
     Function("stringListSubsetMatch", "@..|.", "stringlists.subset", (False,)),
     Function("stringListISubsetMatch", "@..|.", "stringlists.subset", (True,)),
-    Function("stringListsIntersect", "@SS|S", "stringlists.intersect"),
-    Function("regexp", "@SS|S", "regexps.matches"),
-    Function("regexpMember", "@SL|S", "regexps.matches_member"),
+    Function("stringListsIntersect", "@!SS|S", "stringlists.intersect"),
+    Function("regexp", "@!SS|S", "regexps.matches"),
+    Function("regexpMember", "@!SL|S", "regexps.matches_member"),
     Function("stringList_regexpMember", "@ss|ss", "regexps.matches_item"),
-    Function("regexps", "@SSS|S", "regexps.substitute", ("",)),
-    Function("replace", "@SSS|S", "regexps.substitute", ("f",)),
-    Function("replaceAll", "@SSS|S", "regexps.substitute", ("fg",)),
+    Function("regexps", "@!SSS|S", "regexps.substitute", ("",)),
+    Function("replace", "@!SSS|S", "regexps.substitute", ("f",)),
+    Function("replaceAll", "@!SSS|S", "regexps.substitute", ("fg",)),
     Function("time", "@", "times.now"),
     Function("currentTime", "@", "times.absolute"),
     Function("timeZoneOffset", "@", "times.zone_offset"),

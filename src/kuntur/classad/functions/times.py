@@ -40,9 +40,9 @@ def absolute(context: Context, when: Value | None = None, offset: Value | None =
         return when
     seconds = now(context) if when is None else _seconds(when)
     east = None if offset is None else _seconds(offset)
-    if isinstance(seconds, Special):
-        return seconds
-    return east if isinstance(east, Special) else timetext.moment(seconds, east) or ERROR
+    if isinstance(east, Special):
+        return ERROR
+    return seconds if isinstance(seconds, Special) else timetext.moment(seconds, east) or ERROR
 
 
 def relative(value: Value) -> Value:
@@ -50,8 +50,8 @@ def relative(value: Value) -> Value:
         return timetext.parse_span(value) or ERROR
     if isinstance(value, (AbsTime, RelTime)):
         return RelTime(float(value.seconds))
-    if isinstance(value, (int, float)) and not isinstance(value, bool) and math.isfinite(value):
-        return RelTime(float(value))
+    if isinstance(value, (int, float)) and not isinstance(value, bool):
+        return timetext.span(value) or ERROR
     return UNDEFINED if value is UNDEFINED else ERROR
 
 
@@ -97,7 +97,7 @@ def part_of(part: str, value: Value) -> Value:
         parts |= {"DayOfYear": shown.tm_yday - 1, "DayOfWeek": (shown.tm_wday + 1) % 7}
     elif isinstance(value, RelTime):
         parts = dict(zip(("Days", "Hours", "Minutes", "Seconds"), _signed_span(value), strict=True))
-    return to_integer(parts.get(part, ERROR))
+    return parts.get(part, ERROR)
 
 
 def _signed_span(value: RelTime) -> list[int]:

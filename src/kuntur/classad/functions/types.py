@@ -5,11 +5,11 @@ import re
 from kuntur.classad.ad import Ad
 from kuntur.classad.context import Context
 from kuntur.classad.convert import to_node
-from kuntur.classad.limits import CHARS_PER_STEP
 from kuntur.classad.printer import print_literal, print_node
-from kuntur.classad.syntax import AdNode, Call, Literal, Name, Node, Select
+from kuntur.classad.syntax import Node
 from kuntur.classad.values import ERROR, INT_MAX, INT_MIN, UNDEFINED, AbsTime, RelTime, Special, Value
 
+_STEPS_PER_PRINTED_STEP = 3
 _TYPES = {
     "String": str,
     "Integer": int,
@@ -83,13 +83,5 @@ def to_text(value: Value, context: Context) -> str:
 
 
 def print_within_budget(root: Node, context: Context) -> str:
-    """Pays first: a list can hold one long string a great many times."""
-    context.spend(3 * root.size)
-    for node in root.walk():
-        if isinstance(node, Literal) and isinstance(node.value, str):
-            context.spend(len(node.value) // CHARS_PER_STEP)
-        elif isinstance(node, (Name, Select, Call)):
-            context.spend(len(node.name) // CHARS_PER_STEP)
-        elif isinstance(node, AdNode):
-            context.spend(sum(map(len, node.names)) // CHARS_PER_STEP)
+    context.spend(_STEPS_PER_PRINTED_STEP * root.size)
     return print_node(root)
