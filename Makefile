@@ -6,7 +6,8 @@ DEV := .venv/.dev-installed
 # Python programs that ruff would not find, as their names have no suffix.
 PROGRAMS := conformance/run conformance/languages
 
-.PHONY: help demo test test-full lint format bench pins clean
+.NOTPARALLEL:
+.PHONY: help bytecode demo test test-full lint format bench pins clean
 
 help:
 	@echo "make demo | test | test-full | lint | format | bench | pins | clean"
@@ -19,10 +20,14 @@ $(DEV): pyproject.toml requirements/dev.txt
 	@scripts/make-venv requirements/dev.txt
 	@touch $@ $(RUNTIME)
 
-demo: $(RUNTIME)
+# Where Python may not cache bytecode by itself, every command would compile its modules anew.
+bytecode:
+	@.venv/bin/python -m compileall -q src
+
+demo: $(RUNTIME) bytecode
 	@$(IN_VENV) kuntur pool exec python examples/percolation/sweep.py
 
-test: $(DEV)
+test: $(DEV) bytecode
 	@$(IN_VENV) pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 test-full: $(DEV)
@@ -39,7 +44,7 @@ format: $(DEV)
 	.venv/bin/ruff check --fix-only . $(PROGRAMS)
 	.venv/bin/ruff format . $(PROGRAMS)
 
-bench: $(RUNTIME)
+bench: $(RUNTIME) bytecode
 	@$(IN_VENV) python benchmarks/compare.py $(ARGS)
 
 # Needs uv. Its lock file names the registry, so only the exports are kept.
