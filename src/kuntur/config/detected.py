@@ -1,12 +1,13 @@
 """What a configuration knows about this machine and process. Nothing here waits for DNS."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 
 from kuntur import HTCONDOR_VERSION
-from kuntur.config.macros import Macros
+from kuntur.config.macros import CircularMacro, Macros
 
 _SIOCGIFADDR = 0x8915
 _ARCHITECTURES = {"x86_64": "X86_64", "i386": "INTEL", "i686": "INTEL"}
@@ -52,9 +53,17 @@ def _qualified_node_name() -> str:
     return next((each for row in rows for each in row if each.startswith(name + ".")), name)
 
 
+def _naming_setting(macros: Macros, name: str) -> str:
+    """Sites write NETWORK_HOSTNAME = $(HOSTNAME).example.org, where $(HOSTNAME) is the system's own."""
+    try:
+        return macros.value(name) or ""
+    except CircularMacro:
+        return ""
+
+
 def _full_hostname(macros: Macros) -> str:
-    name = macros.value("NETWORK_HOSTNAME") or _qualified_node_name()
-    domain = (macros.value("DEFAULT_DOMAIN_NAME") or "").strip(".")
+    name = _naming_setting(macros, "NETWORK_HOSTNAME") or _qualified_node_name()
+    domain = _naming_setting(macros, "DEFAULT_DOMAIN_NAME").strip(".")
     return f"{name}.{domain}" if domain and "." not in name else name
 
 
@@ -124,7 +133,7 @@ def _cpus(macros: Macros) -> int:
 def _cpus_limit(macros: Macros) -> int:
     limits = [macros.environ.get(name, "") for name in ("OMP_THREAD_LIMIT", "SLURM_CPUS_ON_NODE")]
     limits.append(macros.value("DETECTED_CPUS") or "")
-    return min((int(each) for each in limits if each.isdecimal() and each.strip("0")), default=1)
+    return min((int(each) for each in limits if re.fullmatch("[1-9][0-9]{0,8}", each)), default=1)
 
 
 def _username() -> str:

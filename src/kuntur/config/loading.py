@@ -95,7 +95,8 @@ class _Loader(Reader):
         folders = self._config.words("LOCAL_CONFIG_DIR")
         self._read_folders(folders)
         listed = self._local_files()
-        waiting, done = list(listed), []
+        waiting = list(listed)
+        done: list[str] = []
         while waiting:
             if len(done) == MAX_LOCAL_FILES:
                 raise self._config.error("LOCAL_CONFIG_FILE", f"names more than {MAX_LOCAL_FILES} files")

@@ -1,9 +1,7 @@
 """A table of macros and their expansion, shared by configurations, submit descriptions and transforms."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.references import NAME, Call, Parts, Reference, compile_text, find_references
@@ -11,8 +9,10 @@ from kuntur.config.references import NAME, Call, Parts, Reference, compile_text,
 if TYPE_CHECKING:
     from kuntur.classad import Context, Scope
 
+_Inner = TypeVar("_Inner", Parts, Call)
+
 MAX_DEPTH = 100
-MAX_STEPS = 100_000
+MAX_STEPS = 1_000_000
 MAX_CHARACTERS = 16 * 2**20
 
 # In Macros.reads: the result depended on chance or the clock, and may differ the next time.
@@ -23,6 +23,10 @@ class Verbatim(str):
     """A value that is data, not macro text: a $(...) inside it stays as it is."""
 
     __slots__ = ()
+
+
+class CircularMacro(ConfigError):
+    """A macro's value leads back to the macro."""
 
 
 class Definition(NamedTuple):
@@ -38,7 +42,7 @@ class Macros:
         environ: Mapping[str, str],
         *,
         randrange: Callable[[int], int] | None = None,
-        context: Context | None = None,
+        context: "Context | None" = None,
         directory: str = "",
     ) -> None:
         self.environ = environ  # for $ENV
@@ -92,16 +96,17 @@ class Macros:
         if not expanding:
             self._steps = 0
         elif key and key in expanding:
-            circle = " -> ".join(self._spelling(each) for each in [*expanding[expanding.index(key) :], key])
-            raise ConfigError(f"a macro is defined in terms of itself: {circle}")
+            circle = " -> ".join(map(self._spelling, filter(None, [*expanding[expanding.index(key) :], key])))
+            raise CircularMacro(f"a macro is defined in terms of itself: {circle}")
         expanding.append(key)
         try:
-            self._steps += 1
+            parts = compile_text(text)
+            self._steps += text.count("$")
             if self._steps > MAX_STEPS or len(expanding) > MAX_DEPTH:
                 raise ConfigError(
                     f"macros refer to macros more than {MAX_DEPTH} deep or {MAX_STEPS:,} times in one value"
                 )
-            return self._join(compile_text(text))
+            return self._join(parts)
         except ConfigError as error:
             if key in self.definitions:
                 error.locate(self.definitions[key].origin)
@@ -120,24 +125,24 @@ class Macros:
                     self.reads.add(part.key)
                 raw = self.lookup(part.key)
                 if not raw:
-                    text += self._join_inner(part.default)
+                    text += self._nested(self._join, part.default)
                 else:
                     text += self.expand(raw, part.key) if "$" in raw else raw
             else:
-                text += self._call(part)
+                text += self._nested(self._call, part)
             _check_size(len(text))
         return text
 
-    def _join_inner(self, parts: Parts) -> str:
+    def _nested(self, expand: Callable[[_Inner], str], inner: _Inner) -> str:
         """Nesting within one value counts toward the depth too."""
         self._expanding.append("")
         try:
-            return self._join(parts)
+            return expand(inner)
         finally:
             self._expanding.pop()
 
     def _call(self, call: Call) -> str:
-        body = self._join_inner(call.body)
+        body = self._join(call.body)
         if call.function:
             from kuntur.config.functions import call_function
 
@@ -148,7 +153,7 @@ class Macros:
         return self.value(name) or default
 
     def _spelling(self, key: str) -> str:
-        return self.definitions[key].name if key in self.definitions else key or "..."
+        return self.definitions[key].name if key in self.definitions else key
 
     def _resolve_own_references(self, key: str, value: str, depth: int = 0) -> str:
         """`A = $(A) more` means the value that A has now, and so cannot wait to be expanded."""

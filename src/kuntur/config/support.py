@@ -56,7 +56,9 @@ def unsupported_settings(config: Config) -> list[str]:
     return [
         f"{config.origin(name)}: {name} is not supported by Kuntur, and has no effect"
         for name in config.names()
-        if config.is_set(name) and support_of(name) == "unsupported"
+        if config.is_set(name)
+        and support_of(name) == "unsupported"
+        and f"{name}={config.raw(name)}".lower() not in _lists()["ALREADY_SO"]
     ]
 
 

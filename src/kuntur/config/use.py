@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from kuntur.config.errors import ConfigError, excerpt
 from kuntur.config.lines import split_arguments
 from kuntur.config.macros import MAX_CHARACTERS
-from kuntur.config.references import closing_parentheses
+from kuntur.config.references import MAX_NESTING, closing_parentheses
 
 _ARGUMENT = re.compile(r"\$\(([0-9]{1,3})([?#+]?)(?=[:)])")
 
@@ -25,8 +25,10 @@ def used_templates(text: str) -> Iterator[tuple[str, str]]:
         yield match[1], text[match.end() : at - 1]
 
 
-def fill_in(template: str, arguments: str) -> str:
+def fill_in(template: str, arguments: str, depth: int = 0) -> str:
     """$(0) is all arguments, $(N) one, $(N+) that and the rest, $(N?) whether it is there, $(N#) a count."""
+    if depth > MAX_NESTING:
+        raise ConfigError(f"a template's arguments are nested more than {MAX_NESTING} deep")
     given = split_arguments(arguments) if arguments.strip() else []
     closing = closing_parentheses(template)
     filled, done = "", 0
@@ -41,9 +43,8 @@ def fill_in(template: str, arguments: str) -> str:
             value = "1" if value else "0"
         elif mark == "#":
             value = str(len(onward))
-        filled += template[done : match.start()] + (
-            value or fill_in(template[match.end() + 1 : end - 1], arguments)
-        )
+        value = value or fill_in(template[match.end() + 1 : end - 1], arguments, depth + 1)
+        filled += template[done : match.start()] + value
         done = end
         if len(filled) > MAX_CHARACTERS:
             raise ConfigError(f"a template expands to more than {MAX_CHARACTERS >> 20} MiB")

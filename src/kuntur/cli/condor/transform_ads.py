@@ -44,7 +44,7 @@ def main(arguments: Arguments) -> int:
     for notice in config.notices:
         _tell(f"Warning: {notice}")
     warnings: list[str] = []
-    results = []
+    results: list[Ad] = []
     rounds = [macros | each for each in _rounds(config, transforms[-1].repetition)]
     for original in _input(arguments):
         for variables in rounds:

@@ -60,7 +60,8 @@ SETTINGS = (
         Setting(f"Is{name}", "boolean", "false", f"Whether the reader is the subsystem {name.upper()}.")
         for name in ("Master", "Schedd", "Collector", "Negotiator", "Startd", "Submit", "Tool")
     ),
-    Setting("IsWindows", "boolean", "false", "Kuntur runs on Linux alone."),
+    Setting("IsLinux", "boolean", "true", "Kuntur runs on Linux alone."),
+    Setting("IsWindows", "boolean", "false", "For the same reason."),
     Setting("VANILLA", "integer", "5", "The number of that universe."),
     Setting("VM", "integer", "13", "The number of that universe."),
     Setting(
