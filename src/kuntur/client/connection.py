@@ -1,4 +1,4 @@
-"""HTTP to one role. It is written out because importing http.client would double a command's start-up time."""
+"""HTTP to one role, written out because importing http.client would double a command's start-up time."""
 
 import json
 import os
@@ -9,11 +9,11 @@ from typing import Any
 
 from kuntur.config import Config
 from kuntur.model.errors import Refused, Unreachable
+from kuntur.model.roles import TITLES
 
 SILENCE_MAX_S = 600
 TRIES_MAX = 4
 READ_BYTES = 1 << 18
-TITLES = {"ap": "access point", "cm": "central manager", "ep": "execution point", "master": "master"}
 
 
 class Connection:

@@ -6,6 +6,7 @@ from enum import IntEnum
 class HoldCode(IntEnum):
     """HoldReasonCode. The names are HTCondor's, since NumHoldsByReason is keyed by them."""
 
+    Unspecified = 0
     UserRequest = 1
     JobPolicy = 3
     JobPolicyUndefined = 5

@@ -29,7 +29,7 @@ class AttemptId(NamedTuple):
 def parse_selector(text: str) -> tuple[int, int | None] | None:
     """Read `12` as (12, None) and `12.3` as (12, 3). Anything else, such as a user's name, gives None."""
     cluster, _, proc = text.partition(".")
-    if not (text.isascii() and cluster.isdigit() and len(cluster) < 19 and len(proc) < 19):
+    if not (text.isascii() and cluster.isdigit() and len(cluster) < 10 and len(proc) < 10):
         return None
     if not proc:
         return int(cluster), None

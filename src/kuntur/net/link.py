@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import os
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, NoReturn
 
@@ -10,6 +11,7 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
+from kuntur.config import Config
 from kuntur.model.errors import Refused
 from kuntur.net.tasks import background, crash
 from kuntur.protocol import PROTOCOL_VERSION, Message
@@ -120,3 +122,9 @@ async def keep_dialling(address: str, path: str, name: str, converse: Conversati
                     await converse(Link(socket, address))
             await asyncio.sleep(delay_s)
             delay_s = min(delay_s * 1.3, REDIAL_MAX_S)
+
+
+def central_manager_address(config: Config) -> str:
+    """COLLECTOR_HOST if that is the path of a socket, and otherwise the one under our own master."""
+    named = config.text("COLLECTOR_HOST")
+    return named if os.path.isabs(named) else os.path.join(config.text("DAEMON_SOCKET_DIR"), "cm")

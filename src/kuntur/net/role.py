@@ -68,6 +68,7 @@ class _Process:
         loop.add_signal_handler(signal.SIGTERM, self._stops.put_nowait, False)
         loop.add_signal_handler(signal.SIGQUIT, self._stops.put_nowait, True)
         loop.add_signal_handler(signal.SIGHUP, self._reconfigure)
+        self._config.check_security()
         self._role = make(self._config)
         await self._role.start()
 
@@ -126,6 +127,7 @@ class _Process:
         """Returns why the new configuration was refused, if it was."""
         try:
             config = load(self._subsystem)
+            config.check_security()
             self._role.reconfigure(config)
         except (KunturError, ConfigError) as error:
             logging.error("Keeping the old configuration: %s", error)

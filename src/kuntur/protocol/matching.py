@@ -55,6 +55,8 @@ class Demand(Message):
     """By shape: how many more slots it could use now. Zero forgets the shape."""
     settled: list[int] = []
     """Matches whose claims have arrived, which `waiting` already reflects."""
+    unfit: list[int] = []
+    """Those of them whose slot, once claimed, suited none of the submitter's waiting jobs."""
 
 
 class Advertise(Message):

@@ -1,0 +1,1 @@
+"""The access point: it owns jobs, and alone decides their state."""

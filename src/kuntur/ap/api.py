@@ -1,0 +1,136 @@
+"""The access point's HTTP routes for users."""
+
+import asyncio
+import itertools
+import weakref
+from collections.abc import AsyncIterator, Generator, Iterable
+from typing import Any, TypeVar
+
+from aiohttp import web
+
+from kuntur.ap.committer import Committer
+from kuntur.ap.core.access_point import AccessPointCore
+from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.summary import summarize
+from kuntur.ap.event_logs import EventLogs
+from kuntur.ap.history import History, is_selected
+from kuntur.ap.store import Store
+from kuntur.classad import Context, parse, truth
+from kuntur.model.errors import Refused
+from kuntur.net.query import SLICE_ADS, Answerer
+from kuntur.net.serving import USER, answer, read, stream
+from kuntur.net.tasks import now
+from kuntur.protocol import requests
+
+Result = TypeVar("Result")
+
+
+class Api:
+    def __init__(self, core: AccessPointCore, store: Store, committer: Committer, logs: EventLogs) -> None:
+        self._core, self._store, self._committer, self._logs = core, store, committer, logs
+        self._history = History(store)
+        self._submitting: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/v1/clusters", self._reserve),
+            web.post("/v1/jobs", self._submit),
+            web.post("/v1/jobs/query", self._query),
+            web.post("/v1/jobs/summary", self._summarize),
+            web.post("/v1/jobs/act", self._act),
+            web.post("/v1/jobs/edit", self._edit),
+            web.post("/v1/history/query", self._query_history),
+        ]
+
+    async def _reserve(self, request: web.Request) -> web.Response:
+        self._refuse_if_troubled()
+        cluster = self._committer.core().submissions.reserve(request[USER])
+        await self._committer.committed()
+        return answer({"cluster": cluster})
+
+    async def _submit(self, request: web.Request) -> web.Response:
+        submission, user = await read(request, requests.Submission), request[USER]
+        async with self._submitting.setdefault(submission.id, asyncio.Lock()):
+            earlier = await self._store.call(self._store.find_submission, submission.id, user)
+            cluster, count = earlier or (
+                submission.cluster,
+                await self._change(self._core.submissions.submit(submission, user)),
+            )
+        await self._logs.written()
+        return answer({"cluster": cluster, "jobs": count, "warnings": []})
+
+    async def _act(self, request: web.Request) -> web.Response:
+        acted = await self._change(self._core.commands.act(await read(request, requests.Act), request[USER]))
+        await self._logs.written()
+        return answer({"totals": dict(acted.totals), "results": acted.results})
+
+    async def _edit(self, request: web.Request) -> web.Response:
+        edit = await read(request, requests.Edit)
+        return answer({"count": await self._change(self._core.commands.edit(edit, request[USER]))})
+
+    async def _change(self, slices: Generator[None, None, Result]) -> Result:
+        self._refuse_if_troubled()
+        while True:
+            self._committer.core()
+            try:
+                next(slices)
+            except StopIteration as done:
+                await self._committer.committed()
+                result: Result = done.value
+                return result
+            await asyncio.sleep(0)
+
+    def _refuse_if_troubled(self) -> None:
+        if self._committer.trouble:
+            raise Refused(self._committer.trouble, 507)
+
+    async def _query(self, request: web.Request) -> web.StreamResponse:
+        query = await read(request, requests.Query)
+        queue = self._core.at(now()).queue
+        answerer = Answerer(query, Context(now().wall))
+        jobs = itertools.chain.from_iterable(cluster.listed(procs) for cluster, procs in queue.select(query))
+
+        def slices() -> Iterable[list[Any]]:
+            while not answerer.done and (some := list(itertools.islice(jobs, SLICE_ADS))):
+                yield answerer.answer(job for job in some if queue.holds(job))
+
+        return await stream(request, self._once_committed(slices()))
+
+    async def _summarize(self, request: web.Request) -> web.StreamResponse:
+        body = await read(request, requests.Summarize)
+        core = self._core.at(now())
+        return await stream(request, self._once_committed(summarize(core.queue, core.factories, body)))
+
+    async def _once_committed(self, slices: Iterable[list[Any]]) -> AsyncIterator[list[Any]]:
+        """Memory runs ahead of the disk, and nobody is told what a crash could take back.
+
+        With a full disk that would mean no answer at all, just when people most need one.
+        """
+        for items in slices:
+            if not self._committer.trouble:
+                await self._committer.committed()
+            yield items
+
+    async def _query_history(self, request: web.Request) -> web.StreamResponse:
+        query, context = await read(request, requests.HistoryQuery), Context(now().wall)
+        answerer = Answerer(query, context)
+        until = parse(query.until) if query.until else None
+        sees_all = until is not None or query.scan_limit is not None
+        kind = RecordKind.EPOCH if query.epochs else RecordKind.DEPARTURE
+        pages = self._history.pages(kind, requests.Selection() if sees_all else query, query.forwards)
+        self._core.queue.select(query)  # refuses a malformed id before the answer begins
+
+        async def slices() -> AsyncIterator[list[Any]]:
+            left = query.scan_limit
+            async for page in pages:
+                jobs = [past.job for past in page][:left]
+                if until:
+                    jobs = list(
+                        itertools.takewhile(lambda job: not truth(until.evaluate(job, None, context)), jobs)
+                    )
+                yield answerer.answer(job for job in jobs if not sees_all or is_selected(job, query))
+                left = None if left is None else left - len(jobs)
+                if answerer.done or len(jobs) < len(page):
+                    return
+
+        return await stream(request, slices())

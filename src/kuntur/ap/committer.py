@@ -1,0 +1,84 @@
+"""Commit, then tell: the loop through which all that the core decides reaches the world."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable
+
+from kuntur.ap.core.access_point import AccessPointCore
+from kuntur.ap.core.batch import Batch
+from kuntur.ap.store import Chunk, Mark, Store
+from kuntur.net.tasks import Alarm, background, now
+
+RETRY_S = 1.0
+
+
+class Committer:
+    """What happens during one commit forms the next: nothing waits when idle, and load shares the syncs."""
+
+    def __init__(
+        self, core: AccessPointCore, store: Store, carry_out: Callable[[Batch, list[Chunk]], None]
+    ) -> None:
+        self._core, self._store, self._carry_out = core, store, carry_out
+        self._alarm = Alarm(self.wake)
+        self._marks: dict[str, Mark | None] = {}
+        self._written: list[int] = []
+        self._next: asyncio.Future[None] | None = None
+        self._current: asyncio.Future[None] | None = None
+        self._task: asyncio.Task[None] | None = None
+        self.trouble = ""
+        """Why commits are failing, if they are."""
+
+    def core(self) -> AccessPointCore:
+        """The core, ready for an event. What follows from the event will be committed and carried out."""
+        self.wake()
+        return self._core.at(now())
+
+    def wake(self) -> None:
+        if self._next is None:
+            self._next = asyncio.get_running_loop().create_future()
+        if self._task is None:
+            self._task = background(self._run())
+
+    async def committed(self) -> None:
+        """Wait until all that has happened so far is on disk, and what follows from it is under way."""
+        if last := self._next or self._current:
+            await asyncio.shield(last)
+
+    def mark(self, name: str, mark: Mark | None, written: list[int]) -> None:
+        self._marks[name] = mark
+        self._written += written
+        self.wake()
+
+    async def _run(self) -> None:
+        while self._next:
+            self._current, self._next = self._next, None
+            batch = self._core.at(now()).take_batch()
+            self._carry_out(batch, await self._commit(batch))
+            self._current.set_result(None)
+            self._current = None
+            due = self._core.next_batch_at()
+            if due is not None and due <= now().steady:
+                self.wake()
+                await asyncio.sleep(0)
+            else:
+                self._alarm.no_later_than(due)
+        self._task = None
+
+    async def _commit(self, batch: Batch) -> list[Chunk]:
+        marks, written, self._marks, self._written = self._marks, self._written, {}, []
+        if not batch.writes and not marks:
+            return []
+        while True:
+            try:
+                chunks = await self._store.call(self._store.commit, batch.writes, marks, written)
+            except sqlite3.OperationalError as error:
+                if not self.trouble:
+                    logging.error(
+                        "Nothing moves until the queue in %s can be written: %s", self._store.path, error
+                    )
+                self.trouble = f"The access point cannot write its queue in {self._store.path}: {error}"
+                await asyncio.sleep(RETRY_S)
+            else:
+                self.trouble = ""
+                return chunks

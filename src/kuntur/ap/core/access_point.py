@@ -1,0 +1,121 @@
+"""The core's parts, put together."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import msgspec
+
+from kuntur.ap.core.attempts import Attempts
+from kuntur.ap.core.batch import Batch, ClusterRow, JobRow
+from kuntur.ap.core.commands import Commands
+from kuntur.ap.core.demand import Demand
+from kuntur.ap.core.dispatch import Dispatch
+from kuntur.ap.core.factory import Factories, Factory, FactoryState
+from kuntur.ap.core.job import Attempt, Cluster, Job
+from kuntur.ap.core.journal import Journal
+from kuntur.ap.core.lifecycle import Lifecycle
+from kuntur.ap.core.machines import Machines
+from kuntur.ap.core.outcomes import Outcomes
+from kuntur.ap.core.policy import Policy
+from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.ap.core.review import Review
+from kuntur.ap.core.settings import Settings
+from kuntur.ap.core.submissions import Submissions
+from kuntur.classad import ad_from_wire
+from kuntur.model.clock import Now
+from kuntur.model.states import JobStatus
+
+
+@dataclass
+class Saved:
+    """All that was committed. Jobs come in order of id."""
+
+    next_cluster: int
+    clusters: Iterable[ClusterRow]
+    factories: dict[int, tuple[dict[str, Any], bytes]]
+    jobs: Iterable[JobRow]
+
+
+class AccessPointCore:
+    """Give it the time with `at`, then an event through one of its parts; `take_batch` says what to do.
+
+    core.at(now).attempts.receive(link, name, report)
+    batch = core.at(now).take_batch()
+    """
+
+    def __init__(self, settings: Settings, saved: Saved, now: Now, random: Random) -> None:
+        self.queue = queue = Queue(settings, now, random)
+        self.journal = journal = Journal(queue)
+        self.machines = machines = Machines(queue)
+        self.lifecycle = lifecycle = Lifecycle(queue, journal, machines)
+        policy = Policy(queue)
+        self.outcomes = outcomes = Outcomes(queue, journal, machines, lifecycle, policy)
+        self.attempts = attempts = Attempts(queue, journal, machines, outcomes)
+        self.factories = factories = Factories(queue, journal)
+        self.submissions = Submissions(queue, journal, factories)
+        self.commands = Commands(queue, lifecycle, outcomes, factories)
+        self.demand = Demand(queue, machines)
+        self._dispatch = dispatch = Dispatch(queue, machines, lifecycle)
+        self._review = Review(queue, machines, lifecycle, policy, outcomes, attempts, dispatch, factories)
+        self._restore(saved)
+
+    def at(self, now: Now) -> "AccessPointCore":
+        self.queue.set_time(now)
+        return self
+
+    def reconfigure(self, settings: Settings) -> None:
+        self.queue.settings = settings
+        self.queue.changes += 1
+        self.queue.reconsider_all()
+
+    def take_batch(self) -> Batch:
+        """Do a slice of what the events so far call for, and hand over its effects and theirs."""
+        queue, dispatch, free_claims = self.queue, self._dispatch, self.machines.free_claims
+        for job in queue.alarms.take_due(queue.now.steady):
+            queue.reconsider(job)
+        budget = self._review.catch_up(2 * SLICE_JOBS)
+        # A claim waits for a long review only if no job is ready for it. Each start may ready another.
+        for claim in list(free_claims):
+            if claim in free_claims and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
+                dispatch.serve(claim, can_rematch=self.demand.link is not None)
+                budget = self._review.catch_up(budget)
+        while dispatch.serve_local():
+            budget = self._review.catch_up(budget)
+        self.demand.tell(dispatch.headroom)
+        return queue.take_batch()
+
+    def next_batch_at(self) -> float | None:
+        """The steady time at which there will be more to do even if no event comes."""
+        queue = self.queue
+        if queue.stale or queue.stale_clusters or self.machines.free_claims:
+            return queue.now.steady
+        times = (queue.alarms.next_due(), self.demand.advertise_at)
+        return min((time for time in times if time is not None), default=None)
+
+    def check(self) -> None:
+        self.queue.check()
+        self.machines.check()
+
+    def _restore(self, saved: Saved) -> None:
+        self.submissions.next_cluster = saved.next_cluster
+        clusters = {}
+        for row in saved.clusters:
+            if row.ad is None:
+                self.submissions.reservations[row.id] = row.owner
+            else:
+                clusters[row.id] = Cluster(row.id, ad_from_wire(row.ad))
+        for cluster_id, (frozen, state) in saved.factories.items():
+            clusters[cluster_id].factory = Factory(frozen, msgspec.json.decode(state, type=FactoryState))
+        statuses = {status.value: status for status in JobStatus}
+        for cluster_id, proc, status, epoch, own, attempt in saved.jobs:
+            cluster = clusters[cluster_id]
+            job = cluster.jobs[proc] = Job(cluster, proc, statuses[status], own, epoch)
+            if attempt:
+                job.attempt = msgspec.json.decode(attempt, type=Attempt)
+                self.machines.occupy(job)
+                if job.attempt.outcome:
+                    self.outcomes.deliver(job)
+        for cluster in clusters.values():
+            self.queue.add_cluster(cluster)

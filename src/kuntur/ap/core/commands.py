@@ -1,0 +1,172 @@
+"""What users do to jobs: hold, release, remove, edit and the rest. Each goes in slices."""
+
+from collections import Counter
+from collections.abc import Generator, Iterator, Mapping
+from typing import NamedTuple
+
+from kuntur.ap.core import cron, intake
+from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.factory import Factories
+from kuntur.ap.core.job import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, Cluster, Job
+from kuntur.ap.core.lifecycle import Lifecycle
+from kuntur.ap.core.outcomes import Outcomes
+from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.classad import Stored, from_wire, parse, truth
+from kuntur.model.errors import Refused
+from kuntur.model.holds import HoldCode
+from kuntur.model.ids import parse_selector
+from kuntur.model.states import Action, ActionResult
+from kuntur.protocol.claims import Evicted
+from kuntur.protocol.requests import Act, Edit, Selection
+
+SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, DENIED = ActionResult
+REASON_CHARS_MAX = 4096
+
+_COMMANDS = {
+    Action.REMOVE: "rm",
+    Action.FORCE_REMOVE: "rm",
+    Action.VACATE: "vacate_job",
+    Action.VACATE_FAST: "vacate_job",
+}
+
+
+class Acted(NamedTuple):
+    totals: Counter[ActionResult]
+    results: dict[str, ActionResult]
+
+
+class Commands:
+    def __init__(self, queue: Queue, lifecycle: Lifecycle, outcomes: Outcomes, factories: Factories) -> None:
+        self._queue, self._lifecycle, self._outcomes, self._factories = queue, lifecycle, outcomes, factories
+
+    def may_change(self, user: str, cluster: Cluster) -> bool:
+        return user == cluster.owner or user in self._queue.settings.superusers
+
+    def act(self, act: Act, user: str) -> Generator[None, None, Acted]:
+        by_user = f"(by user {user})"
+        command = _COMMANDS.get(act.action, act.action)
+        reason = f"{act.reason[:REASON_CHARS_MAX] if act.reason else f'via condor_{command}'} {by_user}"
+        named = {selector for text in act.ids if (selector := parse_selector(text))}
+        found: dict[tuple[int, int | None] | str, ActionResult] = {}
+        totals: Counter[ActionResult] = Counter()
+        for job in self._selected(act):
+            if job is None:
+                yield
+                continue
+            cluster = job.cluster
+            if not self.may_change(user, cluster):
+                result = DENIED
+            elif job.proc < 0:
+                result = self._act_on_factory(cluster, act.action, reason)
+            else:
+                result = self._act_on(job, act, reason)
+            if named and (cluster.id, job.proc) in named:
+                found[cluster.id, job.proc] = result
+            elif result is not SUCCESS:
+                if result is DENIED:
+                    found.setdefault((cluster.id, None), DENIED)
+                continue
+            if result is SUCCESS:
+                found[cluster.id, None] = found[cluster.owner] = SUCCESS
+            # Jobs that were still to be made count as one, if nothing else shows that something was done.
+            totals[result] += job.proc >= 0 or not cluster.jobs
+        totals[NOT_FOUND] = sum(
+            proc is not None and (cluster_id, proc) not in found for cluster_id, proc in named
+        )
+        results = {text: found.get(parse_selector(text) or text, NOT_FOUND) for text in act.ids}
+        return Acted(
+            totals, results | {owner: found.get(owner.partition("@")[0], NOT_FOUND) for owner in act.owners}
+        )
+
+    def edit(self, edit: Edit, user: str) -> Generator[None, None, int]:
+        intake.check_edit(edit.changes)
+        changes = {name: None if value is None else from_wire(value) for name, value in edit.changes.items()}
+        count = 0
+        for job in self._selected(edit):
+            if job is None:
+                yield
+            elif not self.may_change(user, job.cluster):
+                continue
+            elif job.proc < 0:
+                self._factories.edit(job.cluster, edit.changes)
+                count += not job.cluster.jobs
+            else:
+                self.change(job, changes)
+                count += 1
+        return count
+
+    def change(self, job: Job, changes: Mapping[str, Stored | None]) -> None:
+        self._queue.set(job, changes)
+        if job.attempt is None:
+            job.wait, job.setbacks = None, 0  # whatever it waited for may have been mended
+            if any(name.lower() in cron.KEYS for name in changes):
+                self._queue.set(job, {"DeferralTime": None})
+
+    def _selected(self, selection: Selection) -> Iterator[Job | None]:
+        """The jobs, with None between slices. A factory comes before its jobs, as one whose proc is -1."""
+        if not (selection.ids or selection.owners or selection.constraint):
+            raise Refused("No jobs were named. The constraint `true` selects all")
+        queue, seen = self._queue, 0
+        constraint = parse(selection.constraint) if selection.constraint else None
+        for cluster, procs in queue.select(selection):
+            jobs = [self._factories.template(cluster)] if procs is None and cluster.factory else []
+            for job in jobs + cluster.listed(procs):
+                if (queue.holds(job) or job.proc < 0) and (
+                    not constraint or truth(constraint.evaluate(job, None, queue.context))
+                ):
+                    yield job
+                seen += 1
+                if seen % SLICE_JOBS == 0:
+                    yield None
+
+    def _act_on_factory(self, cluster: Cluster, action: Action, reason: str) -> ActionResult:
+        if action is Action.HOLD:
+            return SUCCESS if self._factories.pause(cluster, reason) else ALREADY_DONE
+        if action is Action.RELEASE:
+            return SUCCESS if self._factories.resume(cluster, reason) else BAD_STATUS
+        if action is Action.REMOVE:
+            self._factories.remove(cluster)
+            return SUCCESS
+        return BAD_STATUS
+
+    def _act_on(self, job: Job, act: Act, reason: str) -> ActionResult:
+        status, lifecycle = job.status, self._lifecycle
+        match act.action:
+            case Action.HOLD if status == HELD:
+                return ALREADY_DONE
+            case Action.HOLD if status not in (REMOVED, COMPLETED):
+                lifecycle.hold(job, reason, HoldCode.UserRequest, act.subcode)
+            case Action.RELEASE if status == HELD and job.lookup("holdreasoncode") != HoldCode.SpoolingInput:
+                lifecycle.release(job, reason)
+            case Action.REMOVE if status == REMOVED:
+                return ALREADY_DONE
+            case Action.REMOVE:
+                lifecycle.remove(job, reason)
+            case Action.FORCE_REMOVE if status == REMOVED:
+                if job.attempt:
+                    self._outcomes.conclude(job, Evicted(reason))
+                if self._queue.holds(job):
+                    self._queue.record(job, RecordKind.DEPARTURE)
+            case Action.SUSPEND | Action.CONTINUE | Action.VACATE | Action.VACATE_FAST if status in (
+                RUNNING,
+                SUSPENDED,
+            ):
+                return self._act_on_attempt(job, act.action, reason)
+            case _:
+                return BAD_STATUS
+        return SUCCESS
+
+    def _act_on_attempt(self, job: Job, action: Action, reason: str) -> ActionResult:
+        attempt = job.attempt
+        assert attempt
+        if attempt.outcome:
+            return BAD_STATUS
+        if action in (Action.VACATE, Action.VACATE_FAST):
+            self._lifecycle.stop(job, reason, "KillSig" if action is Action.VACATE else None)
+        elif attempt.stop or job.wait:
+            return BAD_STATUS
+        elif attempt.wants_suspension == (action is Action.SUSPEND):
+            return ALREADY_DONE
+        else:
+            self._lifecycle.set_suspension(job, action is Action.SUSPEND)
+        return SUCCESS

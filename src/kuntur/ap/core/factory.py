@@ -1,0 +1,128 @@
+"""Late materialization: a cluster that makes its jobs as room for them comes free."""
+
+from typing import Any
+
+import msgspec
+
+from kuntur.ap.core.intake import make_job
+from kuntur.ap.core.job import HELD, IDLE, Cluster, Job
+from kuntur.ap.core.journal import Journal
+from kuntur.ap.core.queue import Queue
+from kuntur.classad import ParseError, to_wire
+from kuntur.eventlog import Event, events
+from kuntur.model.errors import KunturError
+from kuntur.protocol.requests import Changes
+from kuntur.submit.factory import Factory as Source
+
+_BY_USER, _BY_ERROR = 1, -1  # pause codes
+
+
+class FactoryState(msgspec.Struct):
+    next_proc: int = 0
+    edits: Changes = {}
+    """What condor_qedit has set for the whole cluster, which jobs to come get too."""
+    pause_code: int = 0
+    pause_reason: str = ""
+    removed: bool = False
+
+
+class Factory:
+    def __init__(self, frozen: dict[str, Any], state: FactoryState) -> None:
+        self.source = Source.thaw(frozen)
+        self.state = state
+
+    @property
+    def unmaterialized(self) -> int:
+        return 0 if self.state.removed else self.source.count - self.state.next_proc
+
+
+class Factories:
+    def __init__(self, queue: Queue, journal: Journal) -> None:
+        self._queue, self._journal = queue, journal
+
+    def materialize(self, cluster: Cluster, at_most: int) -> int:
+        """Make jobs up to the cluster's limits. Returns how many."""
+        queue, factory = self._queue, cluster.factory
+        assert factory
+        state, template = factory.state, self.template(cluster)
+        room = min(
+            at_most,
+            0 if state.pause_code else factory.unmaterialized,
+            template.integer("JobMaterializeLimit", queue.context, 2**31) - len(cluster.jobs),
+            template.integer("JobMaterializeMaxIdle", queue.context, 2**31)
+            - cluster.counts[IDLE]
+            - cluster.counts[HELD],
+        )
+        for made in range(room):
+            try:
+                own = {
+                    name: v if v is None else to_wire(v)
+                    for name, v in factory.source.job(state.next_proc).items()
+                }
+                job = make_job(cluster, state.next_proc, own | state.edits, queue.context)
+            except (KunturError, ParseError) as error:
+                self.pause(cluster, f"Job {cluster.id}.{state.next_proc} cannot be made: {error}", _BY_ERROR)
+                return made
+            state.next_proc += 1
+            self.save(cluster)
+            job.update({"EnteredCurrentStatus": int(queue.now.wall)})
+            queue.add_job(job)
+            self._journal.submitted(job)
+        return max(room, 0)
+
+    def template(self, cluster: Cluster) -> Job:
+        """Stands for the jobs to come, in constraints and in events about the whole cluster."""
+        assert cluster.factory
+        return Job(cluster, -1, IDLE, cluster.factory.state.edits)
+
+    def pause(self, cluster: Cluster, reason: str, code: int = _BY_USER) -> bool:
+        assert cluster.factory
+        state = cluster.factory.state
+        if state.pause_code:
+            return False
+        state.pause_code, state.pause_reason = code, reason.encode(errors="backslashreplace").decode()
+        self.save(cluster, events.factory_paused(cluster.id, self._queue.now.wall, reason, code))
+        return True
+
+    def resume(self, cluster: Cluster, reason: str) -> bool:
+        assert cluster.factory
+        state = cluster.factory.state
+        if not state.pause_code:
+            return False
+        state.pause_code, state.pause_reason = 0, ""
+        self.save(cluster, events.factory_resumed(cluster.id, self._queue.now.wall, reason))
+        return True
+
+    def remove(self, cluster: Cluster) -> None:
+        assert cluster.factory
+        cluster.factory.state.removed = True
+        self.save(cluster)
+
+    def edit(self, cluster: Cluster, changes: Changes) -> None:
+        assert cluster.factory
+        replaced = {name.lower() for name in changes}
+        state = cluster.factory.state
+        state.edits = {
+            name: value for name, value in state.edits.items() if name.lower() not in replaced
+        } | changes
+        self.save(cluster)
+
+    def retire(self, cluster: Cluster) -> None:
+        """Log the end of a cluster whose last job has ended, and make it an ordinary one."""
+        factory = cluster.factory
+        assert factory
+        made = factory.state.next_proc
+        completion = (
+            events.Completion.COMPLETE if made == factory.source.count else events.Completion.INCOMPLETE
+        )
+        event = events.cluster_removed(cluster.id, self._queue.now.wall, made, made, completion)
+        self._journal.write(self.template(cluster), event)
+        cluster.factory = None
+        self._queue.batch.writes.factory_states[cluster.id] = None
+
+    def save(self, cluster: Cluster, event: Event | None = None) -> None:
+        assert cluster.factory
+        self._queue.batch.writes.factory_states[cluster.id] = msgspec.json.encode(cluster.factory.state)
+        self._queue.stale_clusters[cluster] = None
+        if event:
+            self._journal.write(self.template(cluster), event)

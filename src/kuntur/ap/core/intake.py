@@ -1,0 +1,67 @@
+"""What a user may put in a job's ad, when it is submitted and later."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from kuntur.ap.core.job import DERIVED, HELD, IDLE, Cluster, Job
+from kuntur.classad import Context
+from kuntur.model.errors import Refused
+from kuntur.model.states import JobStatus, Universe
+from kuntur.protocol.requests import Changes
+
+UNIVERSES = (Universe.VANILLA, Universe.LOCAL, Universe.SCHEDULER)
+
+# The access point alone sets these, whatever a submission says.
+SET_BY_US = frozenset(
+    [
+        *DERIVED,
+        "clusterid",
+        "owner",
+        "user",
+        "osuser",
+        "qdate",
+        "accesspoint",
+        "totalsubmitprocs",
+        "servertime",
+    ]
+)
+IMMUTABLE = SET_BY_US | {"jobuniverse", "mytype", "targettype"}
+
+_NAME = re.compile(r"[A-Za-z_]\w{0,255}", re.ASCII)
+
+
+def make_job(cluster: Cluster, proc: int, own: Changes, context: Context) -> Job:
+    """A new job, not yet in the queue."""
+    known = len(cluster.spellings)
+    job = Job(cluster, proc, IDLE, own)
+    if len(cluster.spellings) > known:
+        check_names(own)
+    status = job.own.get("jobstatus") or cluster.ad.lookup("jobstatus") or IDLE
+    if not isinstance(status, int) or status not in (IDLE, HELD):
+        raise Refused(f"A new job's JobStatus must be {IDLE:d} (idle) or {HELD:d} (held)")
+    job.status = JobStatus(status)
+    if not SET_BY_US.isdisjoint(job.own):
+        job.own = {key: value for key, value in job.own.items() if key not in SET_BY_US}
+    if "jobuniverse" in job.own:
+        check_universe(job.integer("JobUniverse", context))
+    return job
+
+
+def check_universe(number: int) -> None:
+    if number not in UNIVERSES:
+        name = {universe.value: universe.name.lower() for universe in Universe}.get(number, number)
+        raise Refused(f"The {name} universe is not supported; vanilla, local and scheduler are")
+
+
+def check_names(names: Iterable[str]) -> None:
+    for name in names:
+        if not _NAME.fullmatch(name):
+            raise Refused(f"{name[:80]!r} is not the name of an attribute")
+
+
+def check_edit(names: Collection[str]) -> None:
+    check_names(names)
+    for name in names:
+        if name.lower() in IMMUTABLE:
+            hint = "; use condor_hold, condor_release or condor_rm" if name.lower() == "jobstatus" else ""
+            raise Refused(f"{name} cannot be changed{hint}", 403)

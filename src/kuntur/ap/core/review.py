@@ -1,0 +1,150 @@
+"""Looking at a job or a cluster that has changed, or whose alarm has rung, and doing what follows."""
+
+from datetime import datetime
+
+from kuntur.ap.core import cron
+from kuntur.ap.core.attempts import Attempts
+from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.dispatch import Dispatch
+from kuntur.ap.core.factory import Factories
+from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Cluster, Job, Wait
+from kuntur.ap.core.lifecycle import Lifecycle
+from kuntur.ap.core.machines import Machines
+from kuntur.ap.core.outcomes import Outcomes
+from kuntur.ap.core.policy import Policy, Verdict
+from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.classad import Expr
+from kuntur.model.holds import HoldCode
+from kuntur.model.states import Phase
+from kuntur.protocol.claims import Declined
+
+DEFERRAL_PREP_S = 300
+WALL_CLOCK_TRUST_S = 60
+"""A wait for a time of day is looked at again this often, in case the clock has been set."""
+
+_SPECIAL_KEYS = cron.KEYS | {"deferraltime", "isnoopjob"}
+
+
+class Review:
+    def __init__(
+        self,
+        queue: Queue,
+        machines: Machines,
+        lifecycle: Lifecycle,
+        policy: Policy,
+        outcomes: Outcomes,
+        attempts: Attempts,
+        dispatch: Dispatch,
+        factories: Factories,
+    ) -> None:
+        self._queue, self._machines, self._lifecycle, self._policy = queue, machines, lifecycle, policy
+        self._outcomes, self._attempts, self._dispatch, self._factories = (
+            outcomes,
+            attempts,
+            dispatch,
+            factories,
+        )
+
+    def catch_up(self, budget: int) -> int:
+        """Review up to `budget` jobs. Returns what is left of it."""
+        queue = self._queue
+        while budget > 0 and (queue.stale or queue.stale_clusters):
+            if queue.stale:
+                job = queue.stale.popleft()
+                job.stale = False
+                budget -= 1
+                if queue.holds(job):
+                    self._job(job)
+            else:
+                budget -= self._cluster(queue.stale_clusters.popitem()[0])
+        return budget
+
+    def _cluster(self, cluster: Cluster) -> int:
+        factory, counts = cluster.factory, cluster.counts
+        if factory and factory.unmaterialized:
+            return self._factories.materialize(cluster, SLICE_JOBS)
+        have_ended = counts[COMPLETED] + counts[REMOVED] == len(cluster.jobs)
+        if factory and have_ended and not any(job.attempt for job in cluster.jobs.values()):
+            self._factories.retire(cluster)
+        if not cluster.jobs and cluster.id in self._queue.clusters:
+            self._queue.close(cluster)
+            self._machines.forget_cluster(cluster)
+        return 1
+
+    def _job(self, job: Job) -> None:
+        if verdict := self._policy.periodic(job):
+            self._obey(job, verdict)
+        elif job.attempt:
+            self._attempt(job)
+        elif job.status == IDLE:
+            self._idle(job)
+        elif job.status != HELD:
+            self._leave_if_allowed(job)
+
+    def _obey(self, job: Job, verdict: Verdict) -> None:
+        match verdict.effect:
+            case "hold":
+                self._lifecycle.hold(job, verdict.reason, verdict.code, verdict.subcode)
+            case "release":
+                self._lifecycle.release(job, verdict.reason)
+            case "remove":
+                self._lifecycle.remove(job, verdict.reason, by_policy=True)
+            case "vacate":
+                self._lifecycle.stop(job, verdict.reason, "KillSig")
+
+    def _attempt(self, job: Job) -> None:
+        assert job.attempt
+        if job.wait and (job.attempt.stop or job.status not in (RUNNING, SUSPENDED)):
+            job.attempt.stop_is_quiet = True
+            self._outcomes.conclude(job, Declined("it was stopped before its turn to start"))
+            return
+        if job.wait and not self._still_waits(job):
+            self._dispatch.send(job)
+        self._attempts.watch_lease(job)
+
+    def _idle(self, job: Job) -> None:
+        queue, memo = self._queue, job.cluster.memo
+        if job.wait and self._still_waits(job):
+            return
+        job.wait = None
+        if "is_special" not in memo:
+            memo["is_special"] = any(job.cluster.ad.lookup(key) is not None for key in _SPECIAL_KEYS)
+        if (memo["is_special"] or not _SPECIAL_KEYS.isdisjoint(job.own)) and not self._wants_slot(job):
+            return
+        if not job.stale:
+            queue.shapes.add(job, queue.context, queue.settings.uid_domain)
+
+    def _wants_slot(self, job: Job) -> bool:
+        queue, context = self._queue, self._queue.context
+        if job.boolean("IsNoopJob", context):
+            code, signal = job.integer("NoopJobExitCode", context), job.integer("NoopJobExitSignal", context)
+            self._outcomes.complete_without_running(job, code, signal)
+            return False
+        if job.lookup("deferraltime") is None and cron.is_scheduled(job):
+            try:
+                queue.set(job, {"DeferralTime": cron.next_time(job, queue.now.wall, context)})
+            except ValueError as error:
+                self._lifecycle.hold(job, str(error), HoldCode.InvalidCronSettings)
+            return False
+        starts_at = job.number("DeferralTime", context)
+        early_s = starts_at - job.number("DeferralPrepTime", context, DEFERRAL_PREP_S) - queue.now.wall
+        if early_s <= 0:
+            return True
+        when = datetime.fromtimestamp(int(min(starts_at, 2**37)))
+        job.wait = Wait(
+            Phase.SCHEDULED, queue.now.steady + min(early_s, WALL_CLOCK_TRUST_S), f"it is to start at {when}"
+        )
+        queue.alarms.set(job, job.wait.until)
+        return False
+
+    def _still_waits(self, job: Job) -> bool:
+        assert job.wait
+        if waits := self._queue.now.steady < job.wait.until:
+            self._queue.alarms.set(job, job.wait.until)
+        return waits
+
+    def _leave_if_allowed(self, job: Job) -> None:
+        if self._lifecycle.may_leave(job):
+            self._queue.record(job, RecordKind.DEPARTURE)
+        elif isinstance(stays := job.lookup("leavejobinqueue"), Expr) and stays.references.clock:
+            self._queue.alarms.set(job, self._queue.now.steady + self._queue.settings.periodic_interval_s)

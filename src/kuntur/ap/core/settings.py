@@ -1,0 +1,45 @@
+"""The configuration, as the core sees it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from kuntur.classad import Expr
+from kuntur.eventlog import Style
+
+
+class Rule(NamedTuple):
+    """One of the administrator's periodic expressions."""
+
+    setting: str
+    condition: Expr
+    reason: Expr | None = None
+    subcode: Expr | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    name: str
+    host: str
+    address: str
+    home: str
+    """Execution points with the same home are under our own master."""
+    uid_domain: str
+    email_domain: str
+    superusers: frozenset[str]
+    jobs_per_submission_max: int
+    jobs_per_owner_max: int
+    running_max: int
+    start_count: int
+    start_delay_s: float
+    next_start_delay_max_s: float
+    start_local: Expr | None
+    start_scheduler: Expr | None
+    periodic_interval_s: float
+    rules: dict[str, tuple[Rule, ...]] = field(default_factory=dict)
+    """By what they do: hold, release, remove or vacate."""
+    graceful_removal: bool = True
+    machine_attrs: tuple[str, ...] = ()
+    log_style: Style = field(default_factory=Style)
+    global_log: str = ""
+    global_log_style: Style = field(default_factory=Style)
+    global_log_attrs: tuple[str, ...] = ()

@@ -1,0 +1,167 @@
+"""Idle jobs, grouped so that matching is done per kind of job and not per job."""
+
+import heapq
+import itertools
+from bisect import bisect_left, insort
+from collections.abc import Hashable, Iterable
+from operator import attrgetter
+
+from kuntur.ap.core.job import DERIVED, Job
+from kuntur.classad import Ad, Context, Expr, Scope, Stored
+from kuntur.model.states import Universe
+
+LOCAL = ""
+"""The submitter of local and scheduler universe jobs, which ask for no slot."""
+
+_REQUESTS = ("requestcpus", "requestmemory", "requestdisk")
+_ALWAYS_SIGNIFICANT = frozenset(
+    ("requirements", "rank", "jobprio", "jobuniverse", "user", "accountinggroup", *_REQUESTS)
+)
+_place = attrgetter("place")
+
+
+class Shape:
+    """Idle jobs that agree on all that bears on matching, in order of id."""
+
+    __slots__ = (
+        "_heap",
+        "_shapes",
+        "ad",
+        "count",
+        "id",
+        "place",
+        "priority",
+        "signature",
+        "submitter",
+        "why",
+    )
+
+    def __init__(self, shapes: "Shapes", shape_id: int, signature: Hashable, ad: Ad, submitter: str) -> None:
+        self._shapes = shapes
+        self.id = shape_id
+        self.signature = signature
+        self.ad = ad
+        self.submitter = submitter
+        self.priority = 0
+        self.count = 0
+        self.place = (0, 0, 0)
+        """Where it stands among its submitter's shapes: by priority, then by its first job."""
+        self.why = ""
+        self._heap: list[Job] = []  # may still hold jobs that have left the shape
+
+    @property
+    def first(self) -> Job:
+        return self._heap[0]
+
+    def reason(self) -> str:
+        obstacle = "" if self.submitter == LOCAL else self._shapes.obstacle
+        return obstacle or self.why or "the central manager is looking for a slot"
+
+    def jobs(self) -> set[Job]:
+        return {job for job in self._heap if job.shape is self}
+
+    def add(self, job: Job) -> None:
+        job.shape = self
+        self.count += 1
+        heapq.heappush(self._heap, job)
+
+    def remove(self, job: Job) -> None:
+        job.shape = None
+        self.count -= 1
+        if len(self._heap) > 2 * self.count + 64:
+            self._heap = list(dict.fromkeys(each for each in self._heap if each.shape is self))
+            heapq.heapify(self._heap)
+        while self._heap and self._heap[0].shape is not self:
+            heapq.heappop(self._heap)
+
+
+class Shapes:
+    def __init__(self) -> None:
+        self.by_id: dict[int, Shape] = {}
+        self.by_submitter: dict[str, list[Shape]] = {}
+        """Each in order of `place`."""
+        self.changed: set[int] = set()
+        """Those whose count the central manager may want to hear of."""
+        self.obstacle = ""
+        """What keeps all jobs from being matched just now, if anything."""
+        self.significant = _ALWAYS_SIGNIFICANT
+        self._by_signature: dict[Hashable, Shape] = {}
+        self._ids = itertools.count(1)
+
+    def add(self, job: Job, context: Context, uid_domain: str) -> None:
+        signature = self._signature(job)
+        shape = self._by_signature.get(signature)
+        if shape is None:
+            ad = Ad((job.spelling(key), value) for key, _, value in signature)
+            local = job.integer("JobUniverse", context) in (Universe.LOCAL, Universe.SCHEDULER)
+            submitter = LOCAL if local else submitter_of(job, context, uid_domain)
+            shape = Shape(self, next(self._ids), signature, ad, submitter)
+            shape.priority = job.integer("JobPrio", context)
+            self._by_signature[signature] = self.by_id[shape.id] = shape
+        shape.add(job)
+        self.changed.add(shape.id)
+        if shape.first is job:
+            self._reorder(shape, listed=shape.count > 1)
+
+    def remove(self, job: Job) -> None:
+        shape = job.shape
+        assert shape is not None
+        was_first = shape.first is job
+        shape.remove(job)
+        self.changed.add(shape.id)
+        if was_first:
+            self._reorder(shape, listed=True)
+        if not shape.count:
+            del self._by_signature[shape.signature], self.by_id[shape.id]
+
+    def _reorder(self, shape: Shape, listed: bool) -> None:
+        order = self.by_submitter.setdefault(shape.submitter, [])
+        if listed:
+            del order[bisect_left(order, shape.place, key=_place)]
+        if shape.count:
+            shape.place = (-shape.priority, shape.first.cluster.id, shape.first.proc)
+            insort(order, shape, key=_place)
+        elif not order:
+            del self.by_submitter[shape.submitter]
+
+    def _signature(self, job: Job) -> "Signature":
+        memo = job.cluster.memo
+        if "signature" not in memo:
+            keys = _closure(job.cluster.ad, self.significant)
+            memo["signature"] = (
+                keys,
+                Signature.of(job.cluster.ad, keys) if keys.isdisjoint(DERIVED) else None,
+            )
+        keys, shared = memo["signature"]
+        if shared is not None and keys.isdisjoint(job.own):
+            return shared  # type: ignore[no-any-return]
+        return Signature.of(job, _closure(job, self.significant))
+
+
+class Signature(frozenset[tuple[str, type, Stored]]):
+    """Values with their types, since Python takes 1, 1.0 and True for equal. A frozenset keeps its hash."""
+
+    @classmethod
+    def of(cls, ad: Scope, keys: Iterable[str]) -> "Signature":
+        values = ((key, ad.lookup(key)) for key in keys)
+        return cls((key, type(value), value) for key, value in values if value is not None)
+
+
+def _closure(ad: Job | Ad, keys: Iterable[str]) -> set[str]:
+    """These attributes, and all that they refer to in the same ad."""
+    found, pending = set(), list(keys)
+    while pending:
+        key = pending.pop()
+        if key not in found:
+            found.add(key)
+            if isinstance(value := ad.lookup(key), Expr):
+                references = value.references
+                pending += references.my | references.bare
+                if references.dynamic:  # eval() could read anything
+                    pending += (name.lower() for name, _ in ad.items())
+    return found - {"phase", "phasereason", "servertime"}
+
+
+def submitter_of(job: Job, context: Context, uid_domain: str) -> str:
+    """Who is charged for a job."""
+    return f"{job.text('AccountingGroup', context) or job.cluster.owner}@{uid_domain}"

@@ -1,0 +1,77 @@
+"""What an attempt used, as attributes of its job and as fields of events."""
+
+from kuntur.ap.core.job import Attempt, Job
+from kuntur.classad import Context, Stored, evaluate, parse
+from kuntur.eventlog import events
+from kuntur.protocol.claims import Usage
+
+_MEMORY_USAGE = parse("((ResidentSetSize + 1023) / 1024)")
+
+
+def measured(usage: Usage) -> dict[str, Stored]:
+    changes: dict[str, Stored] = {"RemoteUserCpu": usage.user_cpu_s, "RemoteSysCpu": usage.system_cpu_s}
+    if usage.resident_kb:
+        changes["ResidentSetSize"] = usage.resident_kb
+        changes["ImageSize"] = max(usage.image_kb, usage.resident_kb)
+        changes["MemoryUsage"] = _MEMORY_USAGE
+    if usage.disk_kb:
+        changes["DiskUsage"] = usage.disk_kb
+    return changes
+
+
+def totals(job: Job, attempt: Attempt, now: float, context: Context) -> dict[str, Stored | None]:
+    """What changes in the job's ad when an attempt ends, however it does."""
+    wall_s = float(max(0, int(now) - int(attempt.began_at)))
+    added = {
+        "RemoteWallClockTime": wall_s,
+        "CumulativeSlotTime": wall_s * job.number("CpusProvisioned", context, 1),
+        "CumulativeRemoteUserCpu": attempt.usage.user_cpu_s,
+        "CumulativeRemoteSysCpu": attempt.usage.system_cpu_s,
+        "BytesRecvd": float(attempt.input_bytes),
+        "BytesSent": float(attempt.output_bytes),
+    }
+    changes: dict[str, Stored | None] = {
+        name: job.number(name, context) + more for name, more in added.items()
+    }
+    changes |= {"LastRemoteWallClockTime": wall_s, "CurrentHosts": 0, "RemoteHost": None, "ShadowBday": None}
+    if attempt.runs_as == "slot":
+        changes["LastRemoteHost"] = attempt.slot
+    if job.lookup("transferqueued") is not None:
+        changes |= {"TransferQueued": None, "TransferringInput": None, "TransferringOutput": None}
+    return changes
+
+
+def goodput(job: Job, attempt: Attempt, now: float, context: Context) -> dict[str, Stored]:
+    """Count the attempt's time up to now as well spent. What is never counted so is badput."""
+    good_s = max(0, int(now) - int(attempt.committed_until or attempt.began_at))
+    attempt.committed_until = now
+    slot_s = float(good_s * job.number("CpusProvisioned", context, 1))
+    return {
+        "CommittedTime": job.integer("CommittedTime", context) + good_s,
+        "CommittedSlotTime": job.number("CommittedSlotTime", context) + slot_s,
+    }
+
+
+def of_run(attempt: Attempt) -> events.Usage:
+    cpu = attempt.usage
+    return events.Usage(cpu.user_cpu_s, cpu.system_cpu_s, attempt.output_bytes, attempt.input_bytes)
+
+
+def of_job(job: Job, context: Context) -> events.Usage:
+    names = ("CumulativeRemoteUserCpu", "CumulativeRemoteSysCpu", "BytesSent", "BytesRecvd")
+    return events.Usage(*(job.number(name, context) for name in names))
+
+
+def resource_table(job: Job, attempt: Attempt, now: float, context: Context) -> dict[str, Stored]:
+    """What the job used, asked for and was given of each resource."""
+    if attempt.runs_as != "slot":
+        return {}
+    usage, table = attempt.usage, dict[str, Stored]()
+    cpus = (usage.user_cpu_s + usage.system_cpu_s) / max(1.0, now - (attempt.started_at or now))
+    used = {"Cpus": round(cpus, 2), "Disk": usage.disk_kb, "Memory": (usage.resident_kb + 1023) // 1024}
+    for name, amount in used.items():
+        table[f"{name}Usage"] = amount
+        for column, attribute in ((f"Request{name}", f"Request{name}"), (name, f"{name}Provisioned")):
+            if isinstance(value := evaluate(job, attribute, None, context), int | float):
+                table[column] = int(value)
+    return table

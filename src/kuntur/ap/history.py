@@ -1,0 +1,114 @@
+"""Reading and bounding the records of past jobs and attempts."""
+
+import json
+from collections.abc import AsyncIterator
+from typing import Any, NamedTuple
+
+import msgspec
+
+from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.job import Cluster, Job
+from kuntur.ap.store import DELETE_CLUSTER_IF_UNUSED, Store
+from kuntur.classad import ad_from_wire
+from kuntur.model.errors import Refused
+from kuntur.model.ids import parse_selector
+from kuntur.model.states import JobStatus
+from kuntur.protocol.requests import Selection
+
+PAGE_FIRST, PAGE_MAX = 16, 500
+PRUNE_AT_ONCE = 1000
+
+
+class Past(NamedTuple):
+    number: int
+    kind: int
+    job: Job
+
+
+class History:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def pages(
+        self, kinds: RecordKind, selection: Selection, forwards: bool, after: int | None = None
+    ) -> AsyncIterator[list[Past]]:
+        """The records with the selection's ids or owners. Commits get their turn between pages."""
+        size, clusters = PAGE_FIRST, dict[int, Cluster]()
+        tests = _tests(selection)
+        while rows := await self._store.call(
+            self._page, int(kinds), tests, forwards, after, size, set(clusters)
+        ):
+            page = []
+            for number, kind, cluster_id, proc, status, own, ad in rows:
+                if cluster_id not in clusters:
+                    clusters[cluster_id] = Cluster(cluster_id, ad_from_wire(msgspec.json.decode(ad)))
+                page.append(
+                    Past(
+                        number,
+                        kind,
+                        Job(clusters[cluster_id], proc, JobStatus(status), msgspec.json.decode(own)),
+                    )
+                )
+            yield page
+            after, size = page[-1].number, min(size * 4, PAGE_MAX)
+            clusters = {past.job.cluster.id: past.job.cluster for past in page}
+
+    def last_number(self) -> int:
+        return int(self._store.db.execute("SELECT coalesce(max(number), 0) FROM records").fetchone()[0])
+
+    def prune(self, keep: int, not_after: int) -> bool:
+        """Delete some of the oldest records beyond `keep`, with the clusters that only they needed."""
+        db = self._store.db
+        oldest = db.execute("SELECT coalesce(min(number), 0) FROM records").fetchone()[0]
+        last = min(self.last_number() - max(keep, 1), not_after, oldest + PRUNE_AT_ONCE)
+        if not oldest or last < oldest:
+            return False
+        with self._store.transaction():
+            clusters = db.execute("SELECT DISTINCT cluster FROM records WHERE number <= ?", [last]).fetchall()
+            db.execute("DELETE FROM records WHERE number <= ?", [last])
+            db.executemany(DELETE_CLUSTER_IF_UNUSED, clusters)
+        return True
+
+    def _page(
+        self, kinds: int, tests: dict[str, str], forwards: bool, after: int | None, size: int, known: set[int]
+    ) -> list[tuple[Any, ...]]:
+        db = self._store.db
+        conditions = ["kind & ?", *([f"({' OR '.join(tests)})"] if tests else [])]
+        values: list[int | str] = [kinds, *tests.values()]
+        if after is not None:
+            conditions.append("number > ?" if forwards else "number < ?")
+            values.append(after)
+        query = (
+            f"SELECT number, kind, cluster, proc, status, own FROM records WHERE {' AND '.join(conditions)}"
+        )
+        rows = db.execute(
+            f"{query} ORDER BY number {'ASC' if forwards else 'DESC'} LIMIT ?", [*values, size]
+        ).fetchall()
+        ads = {
+            cluster: db.execute("SELECT ad FROM clusters WHERE id = ?", [cluster]).fetchone()[0]
+            for cluster in {row[2] for row in rows} - known
+        }
+        return [(*row, ads.get(row[2])) for row in rows]
+
+
+def is_selected(job: Job, selection: Selection) -> bool:
+    """What `pages` leaves to the database, for a scan that must see every record."""
+    if not selection.ids and not selection.owners:
+        return True
+    ids = {(job.cluster.id, None), (job.cluster.id, job.proc)}
+    return not ids.isdisjoint(map(parse_selector, selection.ids)) or job.cluster.owner in selection.owners
+
+
+def _tests(selection: Selection) -> dict[str, str]:
+    """SQL conditions, any of which selects a record, each with its one parameter."""
+    selectors = [parse_selector(text) for text in selection.ids]
+    if None in selectors:
+        raise Refused(f"{selection.ids[selectors.index(None)]!r} is not the id of a job or a cluster")
+    lists = {
+        "cluster IN (SELECT value FROM json_each(?))": [s[0] for s in selectors if s and s[1] is None],
+        "(cluster, proc) IN (SELECT value >> 32, value & 0xFFFFFFFF FROM json_each(?))": [
+            s[0] << 32 | s[1] for s in selectors if s and s[1] is not None
+        ],
+        "owner IN (SELECT value FROM json_each(?))": [owner.partition("@")[0] for owner in selection.owners],
+    }
+    return {test: json.dumps(values) for test, values in lists.items() if values}

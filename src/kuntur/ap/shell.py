@@ -1,0 +1,146 @@
+"""The access point's process: it feeds the core its events, and carries out what it decides."""
+
+import contextlib
+import itertools
+import logging
+import os
+from collections import Counter
+from random import Random
+from typing import Any
+
+import aiohttp
+from aiohttp import web
+
+from kuntur.ap.api import Api
+from kuntur.ap.committer import Committer
+from kuntur.ap.core.access_point import AccessPointCore
+from kuntur.ap.core.batch import Batch
+from kuntur.ap.event_logs import EventLogs
+from kuntur.ap.file_host import FileHost
+from kuntur.ap.files import JobFiles
+from kuntur.ap.history_files import HistoryFiles
+from kuntur.ap.mailer import Mailer
+from kuntur.ap.settings import read_settings
+from kuntur.ap.store import Chunk, Store
+from kuntur.config import Config
+from kuntur.model.ids import AttemptId
+from kuntur.model.states import JobStatus
+from kuntur.model.transfers import Move
+from kuntur.net.link import Link, central_manager_address, keep_dialling, link_route, session
+from kuntur.net.tasks import background, now
+from kuntur.protocol import claims, matching
+
+ASK_FOR_LOCAL_EVERY_S = 0.5
+
+
+class AccessPoint:
+    def __init__(self, config: Config) -> None:
+        self._config = config
+        self._store = store = Store(os.path.join(config.text("SPOOL"), "queue.db"))
+        with store.reporting_damage():
+            self._core = core = AccessPointCore(read_settings(config), store.load(), now(), Random())
+            self._committer = committer = Committer(core, store, self._carry_out)
+            self._logs = EventLogs(config, store, committer)
+            self._history_files = HistoryFiles(config, store, committer)
+        self._mailer = Mailer(config)
+        self._files = JobFiles(config, FileHost(core, committer))
+        self._links: dict[int, Link] = {}
+        self._link_numbers = itertools.count(1)
+        self._asked_for_local_at = float("-inf")
+
+    def routes(self) -> list[web.RouteDef]:
+        api = Api(self._core, self._store, self._committer, self._logs)
+        return [*api.routes(), *self._files.routes(), link_route(claims.CLAIMS_LINK, self._talk_to_machine)]
+
+    async def start(self) -> None:
+        queue = self._core.queue
+        logging.info("%d jobs in the queue", queue.jobs_by_owner.total())
+        await self._files.sweep(lambda job: queue.find(job) is not None)
+        address, name = central_manager_address(self._config), queue.settings.name
+        background(keep_dialling(address, matching.DEMAND_LINK, name, self._talk_to_manager))
+        self._committer.wake()
+
+    def reconfigure(self, config: Config) -> None:
+        settings = read_settings(config)
+        parts = (self._logs, self._history_files, self._mailer, self._files)
+        try:
+            for part in parts:
+                part.reconfigure(config)
+        except Exception:
+            for part in parts:
+                part.reconfigure(self._config)
+            raise
+        self._config = config
+        self._committer.core().reconfigure(settings)
+
+    def status(self) -> dict[str, Any]:
+        queue, totals = self._core.queue, Counter[str]()
+        for cluster in queue.clusters.values():
+            totals.update({status.name.lower(): cluster.counts[status] for status in JobStatus})
+        return {
+            "name": queue.settings.name,
+            "address": queue.settings.address,
+            "totals": {status.name.lower(): totals[status.name.lower()] for status in JobStatus},
+            "extended_submit_commands": self._config.text("EXTENDED_SUBMIT_COMMANDS"),
+            "extended_submit_help": self._config.text("EXTENDED_SUBMIT_HELPFILE"),
+        }
+
+    async def stop(self, fast: bool) -> None:
+        """Running jobs carry on: their execution points come back to the next access point."""
+        if not self._committer.trouble:
+            await self._committer.committed()
+            await self._logs.close()
+
+    async def _talk_to_machine(self, link: Link) -> None:
+        number = next(self._link_numbers)
+        self._links[number] = link
+        async for messages in link.batches(claims.FromExecutionPoint):
+            attempts = self._committer.core().attempts
+            for message in messages:
+                attempts.receive(number, link.peer, message)
+        del self._links[number]
+        self._committer.core().attempts.unlink(number)
+
+    async def _talk_to_manager(self, link: Link) -> None:
+        number = next(self._link_numbers)
+        self._links[number] = link
+        self._committer.core().demand.set_link(number)
+        async for messages in link.batches(matching.ToAccessPoint):
+            demand = self._committer.core().demand
+            for message in messages:
+                demand.receive(message)
+        del self._links[number]
+        self._committer.core().demand.set_link(None)
+
+    def _carry_out(self, batch: Batch, events: list[Chunk]) -> None:
+        for number, message in batch.sends:
+            if link := self._links.get(number):
+                link.send(message)
+        self._logs.append(events)
+        for attempt in batch.ended:
+            self._files.abandon(attempt)
+        for attempt, moves in batch.deliveries:
+            background(self._deliver(attempt, moves))
+        if batch.discards:
+            background(self._files.discard(batch.discards))
+        for job in batch.departed:
+            if self._files.keeps_files(job):
+                background(self._files.forget(job.id, job))
+        if batch.writes.records:
+            self._history_files.wake()
+        for mail in batch.mails:
+            self._mailer.send(mail)
+        if batch.wants_local_machine and now().steady > self._asked_for_local_at + ASK_FOR_LOCAL_EVERY_S:
+            self._asked_for_local_at = now().steady
+            background(self._ask_for_local_machine())
+
+    async def _deliver(self, attempt: AttemptId, moves: list[Move]) -> None:
+        failure = await self._files.deliver(moves)
+        core = self._committer.core()
+        if job := core.queue.find_attempt(attempt):
+            core.outcomes.delivered(job, failure)
+
+    async def _ask_for_local_machine(self) -> None:
+        with contextlib.suppress(aiohttp.ClientError):  # the core asks again for as long as it needs one
+            async with session(os.path.join(self._config.text("DAEMON_SOCKET_DIR"), "master")) as http:
+                await http.post("/v1/local")

@@ -1,0 +1,221 @@
+"""The access point's database: the queue, history, and events that are not yet safely in their logs."""
+
+import asyncio
+import contextlib
+import os
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import msgspec
+import psutil
+
+from kuntur.ap.core.access_point import Saved
+from kuntur.ap.core.batch import ClusterRow, JobRow, Writes
+from kuntur.model.errors import KunturError
+
+Result = TypeVar("Result")
+
+# Version N of the format is the first N of these. Released ones never change: add another.
+MIGRATIONS = (
+    """
+    CREATE TABLE clusters (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, submission TEXT, ad BLOB,
+        is_open INTEGER NOT NULL DEFAULT 1);
+    CREATE UNIQUE INDEX clusters_by_submission ON clusters (submission, owner) WHERE submission IS NOT NULL;
+    CREATE INDEX open_clusters ON clusters (id) WHERE is_open;
+    CREATE TABLE factories (cluster INTEGER PRIMARY KEY, frozen BLOB NOT NULL);
+    CREATE TABLE factory_states (cluster INTEGER PRIMARY KEY, state BLOB NOT NULL);
+    CREATE TABLE jobs (
+        id INTEGER PRIMARY KEY, -- the cluster, shifted left by 32 bits, plus the proc
+        status INTEGER NOT NULL, epoch INTEGER NOT NULL, own BLOB NOT NULL, attempt BLOB);
+    CREATE TABLE records (
+        number INTEGER PRIMARY KEY, kind INTEGER NOT NULL, cluster INTEGER NOT NULL, proc INTEGER NOT NULL,
+        owner TEXT NOT NULL, time INTEGER NOT NULL, status INTEGER NOT NULL, own BLOB NOT NULL);
+    CREATE INDEX records_by_job ON records (cluster, proc);
+    CREATE INDEX records_by_owner ON records (owner);
+    CREATE TABLE events (number INTEGER PRIMARY KEY, log BLOB NOT NULL, text BLOB NOT NULL);
+    CREATE TABLE marks (name BLOB PRIMARY KEY, inode INTEGER, offset INTEGER, number INTEGER) WITHOUT ROWID;
+    """,
+)
+DELETE_CLUSTER_IF_UNUSED = """
+    DELETE FROM clusters WHERE id = ?1 AND NOT is_open
+    AND NOT EXISTS (SELECT 1 FROM records WHERE cluster = ?1)"""
+PROC_BITS = 32
+NETWORK_FILE_SYSTEMS = (
+    "nfs",
+    "cifs",
+    "smb",
+    "afs",
+    "lustre",
+    "gpfs",
+    "beegfs",
+    "ceph",
+    "9p",
+    "panfs",
+    "fuse",
+)
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder().decode
+
+
+class Chunk(NamedTuple):
+    """The events of one transaction for one log."""
+
+    number: int
+    log: str
+    text: bytes
+
+
+class Mark(NamedTuple):
+    """How far a file is known to be on disk: its size then, and the last chunk or record that it held."""
+
+    inode: int
+    offset: int
+    number: int
+
+
+class Store:
+    """One connection on one thread does everything: before 3.51.3, SQLite can lose a commit when two race."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self._thread = ThreadPoolExecutor(1, "store")
+        with self.reporting_damage():
+            os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+            self.db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+            if _is_on_network(path):  # where WAL's shared memory is unsafe
+                self.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            self._migrate()
+            self._last_chunk = self.db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0]
+
+    @contextlib.contextmanager
+    def reporting_damage(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
+            raise KunturError(
+                f"The queue in {self.path} cannot be read, and has been left as it is: {error}"
+            ) from None
+
+    async def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        """Run something that uses the database, on its thread."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work, *arguments)
+
+    def load(self) -> Saved:
+        db = self.db
+        last = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'").fetchone()
+        clusters = db.execute("SELECT id, owner, submission, ad FROM clusters WHERE is_open ORDER BY id")
+        factories = db.execute(
+            "SELECT cluster, frozen, state FROM factories JOIN factory_states USING (cluster)"
+        )
+        jobs = db.execute("SELECT id, status, epoch, own, attempt FROM jobs ORDER BY id")
+        return Saved(
+            next_cluster=last[0] + 1 if last else 1,
+            clusters=(
+                ClusterRow(key, owner, made_by, ad and _decode(ad)) for key, owner, made_by, ad in clusters
+            ),
+            factories={cluster: (_decode(frozen), state) for cluster, frozen, state in factories},
+            jobs=(
+                JobRow(key >> PROC_BITS, key % (1 << PROC_BITS), status, epoch, _decode(own), attempt)
+                for key, status, epoch, own, attempt in jobs
+            ),
+        )
+
+    def unwritten_events(self) -> list[Chunk]:
+        rows = self.db.execute("SELECT number, log, text FROM events ORDER BY number")
+        return [Chunk(number, os.fsdecode(log), text) for number, log, text in rows]
+
+    def mark(self, name: str) -> Mark | None:
+        row = self.db.execute(
+            "SELECT inode, offset, number FROM marks WHERE name = ?", [os.fsencode(name)]
+        ).fetchone()
+        return Mark(*row) if row else None
+
+    def find_submission(self, submission: str, owner: str) -> tuple[int, int] | None:
+        """The cluster that a submission became, and its number of jobs."""
+        query = "SELECT id, ad FROM clusters WHERE submission = ? AND owner = ?"
+        row = self.db.execute(query, [submission, owner]).fetchone()
+        return (row[0], _decode(row[1])["TotalSubmitProcs"]) if row else None
+
+    def commit(self, writes: Writes, marks: dict[str, Mark | None], written: list[int]) -> list[Chunk]:
+        """One synced transaction, which also forgets the chunks safely `written`. Returns the new ones."""
+        chunks = [
+            Chunk(number, log, "".join(texts).encode())
+            for number, (log, texts) in enumerate(writes.events.items(), self._last_chunk + 1)
+        ]
+        closed = [(cluster,) for cluster in writes.closed_clusters]
+        states = writes.factory_states.items()
+        statements: dict[str, list[Any]] = {
+            "REPLACE INTO clusters (id, owner, submission, ad) VALUES (?, ?, ?, ?)": [
+                (*row[:3], row.ad and _encode(row.ad)) for row in writes.clusters
+            ],
+            "INSERT INTO factories VALUES (?, ?)": [
+                (key, _encode(frozen)) for key, frozen in writes.factories.items()
+            ],
+            "REPLACE INTO factory_states VALUES (?, ?)": [
+                (cluster, state) for cluster, state in states if state
+            ],
+            "DELETE FROM factories WHERE cluster = ?": [(cluster,) for cluster, state in states if not state],
+            "DELETE FROM factory_states WHERE cluster = ?": [
+                (cluster,) for cluster, state in states if not state
+            ],
+            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)": [
+                (cluster << PROC_BITS | proc, status, epoch, _encode(own), attempt)
+                for cluster, proc, status, epoch, own, attempt in writes.jobs
+            ],
+            "DELETE FROM jobs WHERE id = ?": [
+                (cluster << PROC_BITS | proc,) for cluster, proc in writes.departed
+            ],
+            "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)": [
+                (*record[:-1], _encode(record.own)) for record in writes.records
+            ],
+            "UPDATE clusters SET is_open = 0 WHERE id = ?": closed,
+            DELETE_CLUSTER_IF_UNUSED: closed,
+            "INSERT INTO events VALUES (?, ?, ?)": [
+                (number, os.fsencode(log), text) for number, log, text in chunks
+            ],
+            "DELETE FROM events WHERE number = ?": [(number,) for number in written],
+            "REPLACE INTO marks VALUES (?, ?, ?, ?)": [
+                (os.fsencode(name), *mark) for name, mark in marks.items() if mark
+            ],
+            "DELETE FROM marks WHERE name = ?": [
+                (os.fsencode(name),) for name, mark in marks.items() if not mark
+            ],
+        }
+        with self.transaction():
+            for statement, rows in statements.items():
+                if rows:
+                    self.db.executemany(statement, rows)
+        self._last_chunk += len(chunks)
+        return chunks
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.db.execute("BEGIN IMMEDIATE")
+        with self.db:
+            yield
+
+    def _migrate(self) -> None:
+        version = self.db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            known = f"this Kuntur knows formats up to {len(MIGRATIONS)}"
+            raise KunturError(f"The queue in {self.path} has format {version}, and {known}. Upgrade Kuntur")
+        self.db.execute("PRAGMA journal_mode = WAL")
+        self.db.execute("PRAGMA synchronous = FULL")
+        self.db.execute("PRAGMA journal_size_limit = 67108864")
+        for reached, script in enumerate(MIGRATIONS[version:], version + 1):
+            self.db.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
+
+
+def _is_on_network(path: str) -> bool:
+    real = os.path.realpath(path)
+    mounts = [
+        mount
+        for mount in psutil.disk_partitions(all=True)
+        if real.startswith(mount.mountpoint.rstrip("/") + "/")
+    ]
+    innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
+    return innermost is not None and innermost.fstype.startswith(NETWORK_FILE_SYSTEMS)

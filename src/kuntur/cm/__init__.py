@@ -1,0 +1,1 @@
+"""The central manager: it makes matches and gets out of the way."""

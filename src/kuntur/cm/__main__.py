@@ -1,0 +1,6 @@
+import sys
+
+from kuntur.cm.shell import CentralManager
+from kuntur.net.role import run
+
+sys.exit(run("cm", "COLLECTOR", CentralManager))
