@@ -1,6 +1,6 @@
 """A job's scratch folder on the execution point, and the files that come and go."""
 
-from kuntur.ep.files.sandbox import Launch, Sandbox, SandboxError
+from kuntur.ep.files.sandbox import Sandbox, SandboxError
 from kuntur.ep.files.sandboxes import Sandboxes
 
-__all__ = ["Launch", "Sandbox", "SandboxError", "Sandboxes"]
+__all__ = ["Sandbox", "SandboxError", "Sandboxes"]

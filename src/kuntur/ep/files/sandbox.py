@@ -1,8 +1,32 @@
 """One attempt's scratch folder."""
 
-from typing import NamedTuple
+import contextlib
+import errno
+import logging
+import os
+import signal
+from collections.abc import Iterator
+from functools import cached_property
 
+import msgspec
+
+from kuntur.classad import Ad
+from kuntur.ep.core.launch import Launch
+from kuntur.ep.files import outputs
+from kuntur.ep.files.commons import Commons, remove_all
+from kuntur.ep.files.courier import Courier
+from kuntur.ep.files.inputs import Input
+from kuntur.ep.files.site import Site
+from kuntur.ep.files.streams import Streams
+from kuntur.model.holds import HoldCode
+from kuntur.model.ids import AttemptId
+from kuntur.model.transfers import Direction
+from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
+from kuntur.transfer.chirp import SOCKET_VARIABLE
+from kuntur.transfer.faults import TransferError, explain, fault_of
+from kuntur.transfer.folders import Folder, tree_bytes
+from kuntur.transfer.plan import CHIRP_CONFIG, JOB_AD, MACHINE_AD, STDERR, STDOUT, Plan, base_name
 
 
 class SandboxError(Exception):
@@ -11,50 +35,230 @@ class SandboxError(Exception):
         self.failed = failed
 
 
-class Launch(NamedTuple):
-    """How the files bear on starting the program. All paths are absolute."""
-
-    executable: str
-    cwd: str
-    stdin: str
-    stdout: str
-    stderr: str
-    append: bool
-    """Whether stdout and stderr carry on from an earlier attempt."""
-    environment: dict[str, str]
-    """_CONDOR_SCRATCH_DIR, _CONDOR_JOB_AD, _CONDOR_MACHINE_AD, _CONDOR_JOB_IWD, _CONDOR_CHIRP_CONFIG, TMPDIR,
-    TMP and TEMP. The job's own environment goes over it."""
+class State(msgspec.Struct, array_like=True, gc=False):
+    scratch: bytes
+    transfers: bool
+    cookie: str
+    snapshot: list[int]
 
 
 class Sandbox:
     """The coroutines may be cancelled, wait for an access point that is away, and raise only SandboxError."""
 
-    scratch: str
-    transfers: bool
-    """Whether files cross at all. If not, all but `prepare` return at once."""
     launch: Launch
     """There once prepared or adopted."""
 
+    def __init__(
+        self,
+        commons: Commons,
+        attempt: AttemptId,
+        job: Ad,
+        slot: Ad,
+        address: str,
+        secret: str,
+        state: State | None = None,
+    ) -> None:
+        self._commons, self._attempt, self._slot = commons, attempt, slot
+        self._address, self._secret = address, secret
+        self._plan = Plan(job)
+        self._lane = commons.agent.lane()
+        self._streams: Streams | None = None
+        self._is_made = self._is_removed = False
+        self.scratch = os.fsdecode(state.scratch) if state else commons.new_scratch(attempt)
+        self.transfers = (
+            state.transfers if state else self._plan.is_needed(commons.settings.file_system_domain)
+        )
+        """Whether files cross at all. If not, all but `prepare` return at once."""
+        self._cookie = state.cookie if state else os.urandom(16).hex()
+        self._snapshot = state.snapshot if state else []
+        if state:
+            self._set_going()
+            if self._wants_chirp_port:
+                background(self._readvertise_chirp())
+
     async def prepare(self) -> Launch:
         """Make the scratch folder, and fill it with the ads, the input and the latest checkpoint."""
+        printer = self._commons.printer
+        files = {JOB_AD: printer.job(self._plan.ad), MACHINE_AD: printer.slot(self._slot)}
+        try:
+            if self._wants_chirp_port:
+                files[CHIRP_CONFIG] = await self._commons.chirp.configuration(self._cookie)
+            if not self.transfers:
+                await self._lane.run(self._make, files)
+        except OSError as error:
+            raise self._cannot_make(error) from None
+        if self.transfers:
+            with self._failing(Direction.INPUT, HoldCode.TransferInputError):
+                self._snapshot = await Input(self._site, lambda: self._make_or_fail(files)).receive()
+            if self._plan.streamed:
+                self._streams = Streams(self._site)
+                with self._failing(Direction.OUTPUT, HoldCode.UnableToOpenOutputStream):
+                    await self._streams.open()
+        self._set_going()
         return self.launch
 
     def state(self) -> bytes:
         """What `Sandboxes.adopt` needs. It does not change after `prepare`."""
-        return b""
+        return msgspec.msgpack.encode(
+            State(os.fsencode(self.scratch), self.transfers, self._cookie, self._snapshot)
+        )
 
     async def send_checkpoint(self) -> None:
         """The program has left with its checkpoint_exit_code. Afterwards, start it again and append."""
+        if self.transfers:
+            with self._failing(Direction.OUTPUT, HoldCode.FailedToCheckpoint):
+                await outputs.send_checkpoint(self._site, self._snapshot, self._plan.checkpoint_files)
 
     async def send_output(self, exited: Exited) -> None:
         """The program has ended by itself. Safe to repeat."""
+        if not self.transfers:
+            return
+        succeeded = exited.code == self._plan.ad.integer("JobSuccessExitCode")
+        try:
+            with self._failing(Direction.OUTPUT, HoldCode.TransferOutputError):
+                try:
+                    if self._streams:
+                        await self._streams.finish()
+                except TransferError:
+                    await outputs.send_output(self._site, self._snapshot, succeeded)
+                    raise
+                await outputs.send_output(self._site, self._snapshot, succeeded)
+        except SandboxError as error:
+            failed = error.failed
+            reason = failed.reason
+            if not succeeded and failed.hold_subcode == errno.ENOENT:
+                reason = _ending(exited, await self._lane.run(outputs.end_of_stderr, self._site)) + reason
+            raise SandboxError(Failed(reason, failed.hold_code, failed.hold_subcode, exited)) from None
 
     async def send_eviction(self, will_rerun: bool) -> None:
         """The program was stopped. Keeps what ON_EXIT_OR_EVICT asks for, and ends the streams."""
+        if self._streams:
+            with contextlib.suppress(TransferError):
+                await self._streams.finish()
+        if self.transfers and will_rerun and self._plan.when == "ON_EXIT_OR_EVICT":
+            with self._failing(Direction.OUTPUT, HoldCode.TransferOutputError):
+                await outputs.send_checkpoint(self._site, self._snapshot, self._plan.checkpoint_files)
 
     async def disk_kb(self) -> int:
         """Walks the scratch folder, in a thread."""
-        return 0
+        return -(-await self._commons.agent.run(tree_bytes, self.scratch) // 1024)
 
     def remove(self) -> None:
         """Stop all that the sandbox does, and delete it soon. Safe at any time, and more than once."""
+        if self._is_removed:
+            return
+        self._is_removed = True
+        self._commons.chirp.dismiss(self._cookie)
+        if self._streams:
+            self._streams.stop()
+        if self._lane.idle:
+            self._commons.remove_soon(self.scratch)
+        else:
+            self._lane.then(remove_all, [self.scratch])
+
+    @cached_property
+    def _site(self) -> Site:
+        commons = self._commons
+        courier = Courier(commons.session(self._address), self._attempt, self._secret, self._lane)
+        return Site(
+            self._attempt, self._plan, self.scratch, self._lane, courier, commons.settings, commons.cache
+        )
+
+    @property
+    def _wants_chirp_port(self) -> bool:
+        ad = self._plan.ad
+        return self._commons.settings.chirp and any(
+            ad.lookup(key) is not None and ad.boolean(key) for key in ("wantioproxy", "wantremoteupdates")
+        )
+
+    def _make(self, files: dict[str, bytes]) -> None:
+        """Blocks."""
+        if self._is_made or self._is_removed:
+            return
+        os.mkdir(self.scratch, 0o700)
+        for name, content in files.items():
+            descriptor = os.open(f"{self.scratch}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+            try:
+                while content:
+                    content = content[os.write(descriptor, content) :]
+            finally:
+                os.close(descriptor)
+        self._is_made = True
+
+    def _make_or_fail(self, files: dict[str, bytes]) -> None:
+        try:
+            self._make(files)
+        except OSError as error:
+            raise self._cannot_make(error) from None
+
+    def _cannot_make(self, error: OSError) -> SandboxError:
+        """The machine's fault, so the job is not held."""
+        fault = fault_of("Cannot make the scratch folder", self.scratch, error)
+        return SandboxError(Failed(fault.detail, None, fault.errno))
+
+    def _set_going(self) -> None:
+        self.launch = self._plan_launch()
+        if self._is_removed:
+            return
+        if self._commons.settings.chirp:
+            self._commons.chirp.admit(self._cookie, lambda: self._site)
+        if self.transfers and self._plan.streamed:
+            self._streams = self._streams or Streams(self._site)
+            self._streams.follow()
+
+    async def _readvertise_chirp(self) -> None:
+        try:
+            configuration = await self._commons.chirp.configuration(self._cookie)
+            await self._lane.run(Folder(self.scratch).write, CHIRP_CONFIG, configuration)
+        except OSError as error:
+            logging.warning("Attempt %s has lost Chirp: %s", self._attempt, error)
+
+    def _plan_launch(self) -> Launch:
+        plan, scratch = self._plan, self.scratch
+        cwd = scratch if self.transfers else plan.iwd
+        paths = [plan.ad.text(name) or os.devnull for name in ("Cmd", "In", "Out", "Err")]
+        if self.transfers or plan.spooled:
+            errors = STDERR if STDERR in plan.standard_files else STDOUT
+            arrived = [
+                plan.executable and base_name(plan.executable),
+                plan.stdin and base_name(plan.stdin),
+                plan.stdout and STDOUT,
+                plan.stderr and errors,
+            ]
+            paths = [name or path for name, path in zip(arrived, paths, strict=True)]
+        executable, stdin, stdout, stderr = (path if path[0] == "/" else f"{cwd}/{path}" for path in paths)
+        environment = {
+            "_CONDOR_SCRATCH_DIR": scratch,
+            "_CONDOR_JOB_AD": f"{scratch}/{JOB_AD}",
+            "_CONDOR_MACHINE_AD": f"{scratch}/{MACHINE_AD}",
+            "_CONDOR_JOB_IWD": cwd,
+            "_CONDOR_CHIRP_CONFIG": f"{scratch}/{CHIRP_CONFIG}",
+            SOCKET_VARIABLE: f"{self._cookie} {self._commons.chirp.address}",
+            "TMPDIR": scratch,
+            "TMP": scratch,
+            "TEMP": scratch,
+        }
+        # In a sandbox they are new or restored. On a shared file system they hold an earlier attempt's words.
+        append = self.transfers or (not plan.erases_streams and plan.ad.integer("NumJobStarts") > 0)
+        return Launch(executable, cwd, stdin, stdout, stderr, append, environment)
+
+    @contextlib.contextmanager
+    def _failing(self, direction: Direction, code: HoldCode) -> Iterator[None]:
+        try:
+            try:
+                yield
+            except OSError as error:
+                raise TransferError(fault_of("using file", error.filename or self.scratch, error)) from None
+        except TransferError as error:
+            access_point = self._plan.ad.text("GlobalJobId").partition("#")[0]
+            reason = explain(direction, error, access_point, self._slot.text("Name"))
+            hold_code = None if error.fault.passing else error.fault.hold_code or code
+            raise SandboxError(Failed(reason, hold_code, error.fault.errno)) from None
+
+
+def _ending(exited: Exited, stderr: str) -> str:
+    if exited.signal is None:
+        how = f"exited with code {exited.code}"
+    else:
+        how = f"was killed by signal {exited.signal} ({signal.strsignal(exited.signal)})"
+    return f'The job {how}; its stderr ends: "{stderr}". ' if stderr else f"The job {how}. "

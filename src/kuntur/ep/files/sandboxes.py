@@ -1,34 +1,74 @@
-"""What all the sandboxes of an execution point share."""
+"""Making and taking up the sandboxes of an execution point."""
 
+import os
 from collections.abc import Iterable
+
+import msgspec
 
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config
-from kuntur.ep.files.sandbox import Sandbox
+from kuntur.ep.files.commons import Commons
+from kuntur.ep.files.sandbox import Sandbox, State
+from kuntur.ep.files.settings import Settings
+from kuntur.model.errors import KunturError
 from kuntur.model.ids import AttemptId
 
 
 class Sandboxes:
     def __init__(self, config: Config, local: bool = False) -> None:
-        """`local` is for the access point's own jobs, which move no files and have a folder of their own."""
+        """`local` is for the access point's own jobs, which move no files."""
+        self._local = local
+        self._commons = Commons(config, local)
+        if not local:
+            self._commons.settings.ask_plugins()
 
-    def reconfigure(self, config: Config) -> None: ...
+    def reconfigure(self, config: Config) -> None:
+        settings = Settings(config)
+        if not self._local:
+            settings.ask_plugins()
+        self._commons.settings = settings
+        self._commons.cache.capacity = settings.cache_bytes
 
     async def start(self, adopted: Iterable[Sandbox]) -> None:
-        """Delete all scratch folders but these, and ask the site's plugins what they can do."""
+        """Delete all our scratch folders but these, and start to serve Chirp."""
+        commons = self._commons
+        execute, kept = commons.settings.execute, {sandbox.scratch for sandbox in adopted}
+        try:
+            await commons.agent.run(os.makedirs, execute, 0o755, True)
+            names = await commons.agent.run(os.listdir, execute)
+        except OSError as error:
+            raise KunturError(f"Cannot use EXECUTE, which is {execute}: {error.strerror}") from None
+        for name in names:
+            if name.startswith(commons.prefix) and f"{execute}/{name}" not in kept:
+                commons.remove_soon(f"{execute}/{name}")
+        if not self._local:
+            await commons.cache.clear()
+        await commons.chirp.start()
 
     async def close(self) -> None:
         """Finish the removals that are under way."""
+        await self._commons.close()
 
     def attributes(self) -> dict[str, Stored]:
-        """What the machine's ad says about file transfer. Ask after `start` and after `reconfigure`."""
-        return {}
+        """What the machine's ad says about file transfer. Ask again after `reconfigure`."""
+        settings = self._commons.settings
+        return settings.plugin_attributes | {
+            "HasFileTransfer": True,
+            "HasFileTransferPluginMethods": ",".join(sorted(settings.plugins)),
+            "HasJobTransferPlugins": settings.urls,
+            "HasSelfCheckpointTransfers": True,
+            "HasIOProxy": settings.chirp,
+        }
 
     def create(self, attempt: AttemptId, job: Ad, slot: Ad, address: str, secret: str) -> Sandbox:
         """Touches no file. The text of `slot`, and of the parents of `job` and `slot`, is kept by identity:
         give the same objects for the next job, and new ones if they have changed."""
-        return Sandbox()
+        return Sandbox(self._commons, attempt, job, slot, address, secret)
 
-    def adopt(self, state: bytes, attempt: AttemptId, job: Ad, slot: Ad, address: str, secret: str) -> Sandbox:
+    def adopt(
+        self, state: bytes, attempt: AttemptId, job: Ad, slot: Ad, address: str, secret: str
+    ) -> Sandbox:
         """Take up a prepared sandbox after a restart, with its streaming and its Chirp server."""
-        return Sandbox()
+        return Sandbox(
+            self._commons, attempt, job, slot, address, secret, msgspec.msgpack.decode(state, type=State)
+        )

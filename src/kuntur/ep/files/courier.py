@@ -1,0 +1,94 @@
+"""One attempt's requests to its access point."""
+
+import asyncio
+import contextlib
+import errno
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, TypeVar
+
+import aiohttp
+
+from kuntur.model.errors import Refused
+from kuntur.model.ids import AttemptId
+from kuntur.net.tasks import now
+from kuntur.transfer.agent import Lane
+from kuntur.transfer.faults import Fault, TransferError
+from kuntur.transfer.parcel import Packer
+from kuntur.transfer.requests import ATTEMPT_FILES, MORE_HEADER, SECRET_HEADER, Answer, decode
+from kuntur.transfer.streaming import chunks, receive
+from kuntur.transfer.unpacking import Unpacker
+
+RETRY_FIRST_S, RETRY_MAX_S = 0.01, 2.0
+REFUSED_MAX_S = 60
+"""An access point that has just restarted may refuse a claim until it has heard of it again."""
+
+Result = TypeVar("Result")
+
+
+class Courier:
+    """Its requests raise what `insist` takes as a reason to try again, or else TransferError."""
+
+    def __init__(self, session: aiohttp.ClientSession, attempt: AttemptId, secret: str, lane: Lane) -> None:
+        self._session, self._lane = session, lane
+        self._path = ATTEMPT_FILES.format(attempt=attempt)
+        self._headers = {SECRET_HEADER: secret}
+
+    async def insist(self, request: Callable[[], Awaitable[Result]]) -> Result:
+        """Repeat something for as long as the access point is away."""
+        delay_s, refused_at = RETRY_FIRST_S, None
+        while True:
+            try:
+                return await request()
+            except (aiohttp.ClientError, ConnectionError):
+                refused_at = None
+            except Refused as refusal:
+                refused_at = refused_at or now().steady
+                if now().steady - refused_at > REFUSED_MAX_S:
+                    raise TransferError(Fault(str(refusal), errno.EACCES, passing=True), True) from None
+            await asyncio.sleep(delay_s)
+            delay_s = min(delay_s * 1.5, RETRY_MAX_S)
+
+    async def call(self, verb: str, body: Any = b"", query: Mapping[str, str | int] | None = None) -> Any:
+        return value_of(await self.exchange(verb, body, query))
+
+    async def exchange(self, verb: str, body: Any, query: Mapping[str, str | int] | None = None) -> bytes:
+        async with self._post(verb, body, query) as response:
+            await _check(response)
+            return await response.read()
+
+    async def fetch(
+        self, verb: str, unpacker: Unpacker, body: bytes = b"", query: Mapping[str, str] | None = None
+    ) -> bool:
+        """Receive a parcel. Returns whether the access point expects more requests."""
+        async with self._post(verb, body, query) as response:
+            await _check(response)
+            await receive(self._lane, response.content, unpacker)
+        unpacker.check(here_is_access_point=False)
+        return MORE_HEADER in response.headers
+
+    async def send(self, verb: str, packer: Packer, size: int, first: bytes = b"") -> None:
+        """Send a parcel, of which `first` has been read already."""
+        try:
+            await self.call(verb, first if packer.done else chunks(self._lane, packer, first), {"size": size})
+        finally:
+            if not packer.done:
+                self._lane.then(packer.close)
+        if packer.fault:
+            raise TransferError(packer.fault)
+
+    def _post(
+        self, verb: str, body: Any, query: Mapping[str, str | int] | None
+    ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        return self._session.post(self._path + verb, data=body, params=query, headers=self._headers)
+
+
+def value_of(text: bytes) -> Any:
+    answer = decode(text, Answer)
+    if answer.fault:
+        raise TransferError(answer.fault, at_access_point=True)
+    return answer.value
+
+
+async def _check(response: aiohttp.ClientResponse) -> None:
+    if response.status != 200:
+        raise Refused(f"the access point answered {response.status}: {(await response.text())[:300]}")

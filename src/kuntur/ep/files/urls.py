@@ -1,0 +1,64 @@
+"""Moving a sandbox's files to and from URLs."""
+
+import asyncio
+import errno
+from collections.abc import Sequence
+
+from kuntur.ep.files.site import Site
+from kuntur.transfer.faults import Fault, TransferError
+from kuntur.transfer.plan import JOB_AD, MACHINE_AD, base_name, scheme_of
+from kuntur.transfer.plugins import (
+    Errand,
+    Mode,
+    Plugin,
+    Surroundings,
+    environment_for,
+    run_plugin,
+    shown,
+)
+
+RETRY_FIRST_S, RETRY_MAX_S = 0.5, 60.0
+
+
+async def move_urls(site: Site, mode: Mode, errands: Sequence[Errand]) -> None:
+    by_plugin: dict[Plugin, list[Errand]] = {}
+    for errand in errands:
+        by_plugin.setdefault(_plugin_for(site, errand.url), []).append(errand)
+    environment = environment_for(site.plan.ad) | {
+        "_CONDOR_SCRATCH_DIR": site.scratch,
+        "_CONDOR_JOB_AD": site.path(JOB_AD),
+        "_CONDOR_MACHINE_AD": site.path(MACHINE_AD),
+    }
+    if "EC2AccessKeyId" in site.plan.ad and any(scheme_of(each.url) in ("s3", "gs") for each in errands):
+        environment.pop("AWS_SESSION_TOKEN", None)
+        environment |= await site.courier.insist(lambda: site.courier.call("keys"))
+    around = Surroundings(site.lane, site.scratch, environment, site.settings.plugin_lifetime_s)
+    for plugin, its_errands in by_plugin.items():
+        await _persist(plugin, mode, its_errands, around, site.settings.url_retries)
+
+
+async def _persist(
+    plugin: Plugin, mode: Mode, errands: list[Errand], around: Surroundings, retries: int
+) -> None:
+    delay_s = RETRY_FIRST_S
+    while True:
+        try:
+            return await run_plugin(plugin, mode, errands, around)
+        except TransferError as error:
+            if not error.fault.passing or retries <= 0:
+                raise
+        await asyncio.sleep(delay_s)
+        retries, delay_s = retries - 1, min(delay_s * 2, RETRY_MAX_S)
+
+
+def _plugin_for(site: Site, url: str) -> Plugin:
+    scheme = scheme_of(url)
+    if not site.settings.urls:
+        raise TransferError(Fault(f"{shown(url)}: ENABLE_URL_TRANSFERS is false here", errno.EPERM))
+    if own := site.plan.plugins.get(scheme):
+        return Plugin((site.path(base_name(own)),))
+    if plugin := site.settings.plugins.get(scheme):
+        return plugin
+    raise TransferError(
+        Fault(f"{shown(url)}: no plugin here handles {scheme}:// URLs", errno.EPROTONOSUPPORT)
+    )

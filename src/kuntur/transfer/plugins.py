@@ -1,0 +1,175 @@
+"""Running HTCondor-style transfer plugins. The built-in schemes are one too, which keeps their libraries out
+of the roles' memory and lets a transfer be cancelled."""
+
+import asyncio
+import contextlib
+import errno
+import importlib.util
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple
+
+from kuntur.classad import Ad, ParseError
+from kuntur.classad.formats import read_ads, to_new
+from kuntur.model.arguments import environment_of
+from kuntur.transfer.agent import Lane
+from kuntur.transfer.faults import Fault, TransferError, fault_of
+from kuntur.transfer.folders import remove_tree
+
+QUERY_S = 10
+RESULTS_BYTES_MAX = 64 << 20
+COMPLAINT_BYTES = 500
+JOB_VARIABLES = ("AWS_", "BEARER_TOKEN", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
+"""The starts of those of a job's environment variables that its transfers see."""
+
+Mode = Literal["download", "upload", "delete"]
+
+
+class Plugin(NamedTuple):
+    command: tuple[str, ...]
+    takes_lists: bool = True
+    """If not, it is run for each file, with the source and the destination as its arguments."""
+
+
+class Errand(NamedTuple):
+    url: str
+    path: str = ""
+
+
+class Surroundings(NamedTuple):
+    lane: Lane
+    folder: str
+    environment: Mapping[str, str]
+    lifetime_s: float
+
+
+BUILT_IN = Plugin((sys.executable, "-P", "-m", "kuntur.transfer.url_plugin"))
+
+
+def built_in_plugins() -> dict[str, Plugin]:
+    schemes = ["file", "ftp", "http", "https"]
+    if importlib.util.find_spec("s3fs"):
+        schemes += ["s3", "gs"]
+    if importlib.util.find_spec("pelicanfs"):
+        schemes += ["osdf", "pelican"]
+    return dict.fromkeys(schemes, BUILT_IN)
+
+
+def describe(path: str) -> Ad:
+    """Ask a plugin what it can do. Blocks, and raises ValueError if it will not say."""
+    try:
+        answer = subprocess.run(
+            [path, "-classad"], stdin=subprocess.DEVNULL, capture_output=True, timeout=QUERY_S, check=True
+        )
+    except (OSError, subprocess.SubprocessError) as error:
+        raise ValueError(str(error)) from None
+    ad = next(read_ads(os.fsdecode(answer.stdout)), Ad())
+    if not ad.text("SupportedMethods"):
+        raise ValueError("it names no SupportedMethods")
+    return ad
+
+
+def environment_for(job: Ad) -> dict[str, str]:
+    try:
+        own = environment_of(job)
+    except ValueError:  # starting the job will say what is wrong with it
+        own = {}
+    environment = dict(os.environ)
+    environment |= {name: value for name, value in own.items() if name.upper().startswith(JOB_VARIABLES)}
+    if region := job.text("AWSRegion"):
+        environment["AWS_DEFAULT_REGION"] = region
+    return environment
+
+
+def shown(url: str) -> str:
+    """A URL without the password or the signature that it may hold."""
+    scheme, separator, rest = url.partition("?")[0].partition("://")
+    host, slash, path = rest.partition("/")
+    return scheme + separator + host.rpartition("@")[2] + slash + path
+
+
+async def run_plugin(plugin: Plugin, mode: Mode, errands: Sequence[Errand], around: Surroundings) -> None:
+    """Raises TransferError for the first errand that failed."""
+    if not plugin.takes_lists:
+        for errand in errands:
+            arguments = errand if mode == "download" else reversed(errand)
+            status, complaint = await run_program([*plugin.command, *arguments], around)
+            if status:
+                raise TransferError(_fault(mode, errand.url, Ad(), status, complaint))
+        return
+    papers = f"{around.folder}/.plugin-{os.urandom(6).hex()}"
+    try:
+        await around.lane.run(_write_errands, papers, errands)
+        command = [*plugin.command, "-infile", f"{papers}/in", "-outfile", f"{papers}/out"]
+        status, complaint = await run_program(command + [f"-{mode}"] * (mode != "download"), around)
+        results = await around.lane.run(_read_results, f"{papers}/out")
+    except OSError as error:
+        raise TransferError(fault_of("writing to folder", papers, error)) from None
+    finally:
+        around.lane.then(remove_tree, papers)
+    failed = next((result for result in results if not result.boolean("TransferSuccess")), None)
+    if failed is not None:
+        url = failed.text("TransferUrl", errands[0].url)
+        raise TransferError(_fault(mode, url, failed, status, complaint))
+    if status or len(results) < len(errands):
+        url = errands[min(len(results), len(errands) - 1)].url
+        raise TransferError(_fault(mode, url, Ad(), status, complaint))
+
+
+async def run_program(command: Sequence[str], around: Surroundings) -> tuple[int, str]:
+    """Returns the exit status and the end of what the program printed. Nothing that it starts outlives it."""
+    try:
+        with await around.lane.run(tempfile.TemporaryFile) as said:
+            process = await asyncio.create_subprocess_exec(
+                *command,
+                cwd=around.folder,
+                env=around.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=said,
+                stderr=said,
+                start_new_session=True,
+            )
+            try:
+                status = await asyncio.wait_for(process.wait(), around.lifetime_s)
+            finally:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+            start = max(0, os.fstat(said.fileno()).st_size - COMPLAINT_BYTES)
+            end = await around.lane.run(os.pread, said.fileno(), COMPLAINT_BYTES, start)
+    except TimeoutError:
+        why = f"the plugin {command[0]} ran for longer than {around.lifetime_s:.0f} seconds"
+        raise TransferError(Fault(why, errno.ETIME)) from None
+    except OSError as error:
+        raise TransferError(fault_of("running the plugin", command[0], error)) from None
+    return status, " ".join(os.fsdecode(end).split())
+
+
+def _write_errands(papers: str, errands: Sequence[Errand]) -> None:
+    os.mkdir(papers, 0o700)
+    ads = (to_new({"Url": url, "LocalFileName": path}) for url, path in errands)
+    with open(f"{papers}/in", "wb") as file:
+        file.writelines(os.fsencode(" ".join(map(str.strip, ad.split("\n"))).strip() + "\n") for ad in ads)
+    open(f"{papers}/out", "wb").close()
+
+
+def _read_results(path: str) -> list[Ad]:
+    results: list[Ad] = []
+    with contextlib.suppress(OSError, ParseError), open(path, "rb") as file:
+        results.extend(read_ads(os.fsdecode(file.read(RESULTS_BYTES_MAX))))
+    return results
+
+
+def _fault(mode: Mode, url: str, result: Ad, status: int, complaint: str) -> Fault:
+    silence = f"the plugin exited with status {status}" if status else "the plugin reported no result"
+    why = result.text("TransferError") or f"{silence}{': ' if complaint else ''}{complaint}"
+    data = result.evaluate("TransferErrorData")
+    passing = isinstance(data, list) and any(
+        isinstance(each, Ad) and each.integer("Retryable", -1) >= 0 for each in data
+    )
+    doing = {"download": "downloading", "upload": "uploading to", "delete": "deleting"}[mode]
+    detail = f"{doing} {shown(url)}: {why.replace(url, shown(url))[:1000]}"
+    return Fault(detail, result.integer("TransferErrno", status), passing=passing)
