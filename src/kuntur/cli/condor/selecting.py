@@ -48,28 +48,28 @@ class LocalAds:
 
 def access_point(config: Config, arguments: Arguments) -> AccessPoint:
     """The pool's access point, which must be the one that any of ACCESS_POINT_OPTIONS name."""
-    _check_pool(config, arguments)
+    check_pool(config, arguments)
     found = AccessPoint(config)
     for option in ("name", "address"):
         if (wanted := arguments.value(option)) is not None:
             actual = found.status()[option]
-            if wanted.lower() != actual.lower() and not _is_this_machine(config, wanted):
+            if wanted.lower() != actual.lower() and not is_this_machine(config, wanted):
                 raise KunturError(f"this pool has no access point {wanted}; its own is {actual}")
     return found
 
 
 def central_manager(config: Config, arguments: Arguments) -> CentralManager:
-    _check_pool(config, arguments)
+    check_pool(config, arguments)
     return CentralManager(config)
 
 
-def _check_pool(config: Config, arguments: Arguments) -> None:
+def check_pool(config: Config, arguments: Arguments) -> None:
     pool = arguments.value("pool")
-    if pool is not None and not _is_this_machine(config, pool.partition(":")[0]):
+    if pool is not None and not is_this_machine(config, pool.partition(":")[0]):
         raise KunturError(f"reaching the pool at {pool} is not supported; only this machine's can be")
 
 
-def _is_this_machine(config: Config, host: str) -> bool:
+def is_this_machine(config: Config, host: str) -> bool:
     names = ("localhost", "127.0.0.1", config.text("HOSTNAME"), config.text("FULL_HOSTNAME"))
     return host.lower() in map(str.lower, names)
 
