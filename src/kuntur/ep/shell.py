@@ -21,7 +21,7 @@ from kuntur.ep.errands import Errands
 from kuntur.ep.files import Sandboxes
 from kuntur.ep.history import History
 from kuntur.keeper.client import KeeperClient
-from kuntur.net.link import Link, keep_dialling
+from kuntur.net.link import Link, central_manager_address, keep_dialling
 from kuntur.net.serving import answer, read
 from kuntur.net.tasks import Alarm, background, crash, now
 from kuntur.protocol.claims import CLAIMS_LINK, ToExecutionPoint
@@ -43,7 +43,7 @@ class Shell:
         self._core = ExecutionPoint(self._terms(config), random.SystemRandom(), now())
         self._alarm = Alarm(lambda: self._handle(events.Tick()))
         self._keeper = KeeperClient(
-            _socket(config, "local-keeper" if local else "keeper"),
+            os.path.join(config.text("DAEMON_SOCKET_DIR"), "local-keeper" if local else "keeper"),
             self._hear_keeper,
             lambda: self._handle(events.KeeperLost()),
         )
@@ -130,9 +130,7 @@ class Shell:
         self._errands.ready.set()
         if self._local:
             return
-        address = self._config.text("COLLECTOR_HOST")
-        if not os.path.isabs(address):
-            address = _socket(self._config, "cm")
+        address = central_manager_address(self._config)
         self._tasks.append(background(keep_dialling(address, SLOTS_LINK, self._name, self._hear_manager)))
         while True:
             to_next_minute_s = 60 - time.time() % 60  # so that ClockMin is always right
@@ -177,10 +175,6 @@ class Shell:
         logging.info("Retiring: no more jobs are taken")
         self._handle(events.Retire())
         return answer({})
-
-
-def _socket(config: Config, role: str) -> str:
-    return os.path.join(config.text("DAEMON_SOCKET_DIR"), role)
 
 
 def _free_disk_kb(config: Config) -> int:

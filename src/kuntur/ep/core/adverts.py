@@ -47,6 +47,8 @@ class Adverts:
         for slot in self.slots:
             self.gone(slot)
         self.slots = slots
+        for slot in slots:
+            self.changed(slot)
         self.refresh()
 
     def refresh(self, sensed: Sensed | None = None) -> None:

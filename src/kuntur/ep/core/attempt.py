@@ -95,11 +95,11 @@ class Attempt:
 
     @property
     def phase(self) -> Phase:
+        if self.suspended and self.stage not in (Stage.SENDING, Stage.ENDED):
+            return Phase.SUSPENDED
         if self.stage in (Stage.WAITING, Stage.RUNNING):
             if self.stopping:
                 return Phase.STOPPING
-            if self.suspended:
-                return Phase.SUSPENDED
             if self.started_at is None:
                 return Phase.STARTING if self.deferred_until is None else Phase.DEFERRED
         return _PHASES[self.stage]

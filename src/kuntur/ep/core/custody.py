@@ -10,12 +10,12 @@ from kuntur.ep.core.attempt import NO_USAGE, Attempt, Stage
 from kuntur.ep.core.claims import Claims
 from kuntur.ep.core.lifecycle import Lifecycle
 from kuntur.ep.core.meter import Meter, count
-from kuntur.ep.core.notes import decode_note
+from kuntur.ep.core.notes import Stopping, decode_note
 from kuntur.ep.core.peers import Cluster, Peers
 from kuntur.ep.core.turn import Turn
 from kuntur.keeper import messages as keeper
 from kuntur.model.posix import SIGKILL
-from kuntur.protocol.claims import LOCAL_CLAIM
+from kuntur.protocol.claims import LOCAL_CLAIM, Evicted
 
 
 def _ended_at(entry: keeper.Entry) -> float:
@@ -128,4 +128,5 @@ class Custody:
             if adverts.closing or (note.stopping and not note.stopping.by_access_point):
                 self._claims.close(claim)
         elif note.grant:
-            self._lifecycle.evict(attempt, f"The job's slot is no longer on {turn.terms.name}", SIGKILL)
+            evicted = Evicted(f"The job's slot is no longer on {turn.terms.name}")
+            attempt.stopping = note.stopping or Stopping(evicted, SIGKILL, will_rerun=True)

@@ -22,6 +22,7 @@ UNCOLLECTED_S = 7 * 24 * 3600.0
 """How long a result outlives its lease, for an access point that may yet return."""
 
 LEASE_RAN_OUT = "The job's lease ran out while the access point could not be reached"
+LET_GO = "The access point let go of the job"
 
 
 class Lifecycle:
@@ -203,7 +204,7 @@ class Lifecycle:
     # Ending
 
     def exited(self, attempt: Attempt, event: keeper.Exited) -> None:
-        attempt.ended_at, attempt.suspended = event.at, False
+        attempt.ended_at = event.at
         attempt.exited = exited = Exited(event.code, event.signal, event.core_dumped)
         stopping, by_itself = attempt.stopping, event.cause is keeper.Cause.OWN
         if event.cause is keeper.Cause.LEASE_EXPIRED:
@@ -211,7 +212,7 @@ class Lifecycle:
         elif not (stopping or by_itself):
             self.lost(attempt, f"The job was killed by the keeper of {self._turn.terms.name}")
         elif attempt.released:
-            self.lost(attempt, "The access point let go of the job")
+            self.lost(attempt, LET_GO)
         elif (not stopping or stopping.will_rerun) and wishes.is_checkpoint(attempt.job, exited):
             attempt.stage = Stage.CHECKPOINTING
             self._turn.actions.append(actions.SendCheckpoint(attempt.key))
@@ -279,8 +280,12 @@ class Lifecycle:
         attempt.released = True
         if attempt.stage is Stage.ENDED:
             self._drop(attempt)
+        elif attempt.stage is Stage.RUNNING:
+            self.evict(attempt, LET_GO, SIGKILL, will_rerun=False)
         else:
-            self.evict(attempt, "The access point let go of the job", SIGKILL, will_rerun=False)
+            if attempt.claim:
+                self._claims.close(attempt.claim)
+            self.lost(attempt, LET_GO)
 
     def _drop(self, attempt: Attempt) -> None:
         turn = self._turn

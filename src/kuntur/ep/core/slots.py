@@ -71,9 +71,12 @@ class SlotTable:
         ]
 
     def take_attributes(self, plans: tuple[SlotPlan, ...]) -> None:
-        attributes = {plan.id: plan.attributes for plan in plans}
+        """From the plans that are for the same kind of slot as now."""
+        attributes = {(plan.id, plan.type_id, plan.partitionable): plan.attributes for plan in plans}
         for slot in self:
-            slot.plan = slot.plan._replace(attributes=attributes.get(slot.plan.id, slot.plan.attributes))
+            plan = slot.plan
+            kind = plan.id, plan.type_id, plan.partitionable
+            slot.plan = plan._replace(attributes=attributes.get(kind, plan.attributes))
 
     def take(self, root: Slot, amounts: Amounts, number: int = 0) -> Slot:
         """The whole of a static slot, or a new part of a partitionable one."""
