@@ -26,14 +26,19 @@ Figures = dict[str, list[float]]
 
 def measure(system: str, workload: str) -> dict[str, float]:
     name, _, size = workload.partition("=")
-    with tempfile.NamedTemporaryFile("w", suffix=".config") as extra:
+    with tempfile.TemporaryDirectory(prefix="bench.") as folder:
+        # HTCondor's pool runs as another user, who may not be able to read the checkout.
+        shutil.copytree(HERE, folder, dirs_exist_ok=True)
+        subprocess.check_call(["chmod", "-R", "a+rX", folder])
         if name == "running":
-            print(f"NUM_CPUS = {size or RUNNING_JOBS}\nMEMORY = $(NUM_CPUS) * 256", file=extra, flush=True)
-        configs = [REFERENCE / "tuned.config", HERE / "bench.config", extra.name]
-        options = [word for config in configs for word in ("-c", config)]
+            with open(f"{folder}/bench.config", "a") as config:
+                config.write(
+                    f"NUM_CPUS = {size or RUNNING_JOBS}\nMEMORY = {256 * int(size or RUNNING_JOBS)}\n"
+                )
+        pool = [*POOLS[system], "-c", str(REFERENCE / "tuned.config"), "-c", f"{folder}/bench.config"]
         # `timeout` ends a pool with SIGTERM, which lets it clean up.
-        command = ["timeout", "--foreground", str(LIMIT_S), *POOLS[system], *options]
-        lines = subprocess.check_output([*command, "python3", "-B", HERE / "workloads.py", workload], cwd="/")
+        command = ["timeout", "--foreground", str(LIMIT_S), *pool, "python3", "workloads.py", workload]
+        lines = subprocess.check_output(command, cwd=folder)
     return {each["figure"]: each["value"] for each in map(json.loads, lines.splitlines())}
 
 

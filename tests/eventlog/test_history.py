@@ -63,5 +63,7 @@ def test_htcondor_reads_the_history_and_its_rotated_parts():
     with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
         os.chmod(folder, 0o755)
         HistoryFile(f"{folder}/history", 400, 5).append([job(proc) for proc in range(5)], NOW)
-        done = run(htcondor, "tool", "condor_history", "-search", f"{folder}/history", "-af", "ProcId")
+        done = run(
+            htcondor, "tool", "condor_history", "-search", f"{folder}/history", "-af", "ProcId", cwd=folder
+        )
     assert done.stdout.split() == ["4", "3", "2", "1", "0"]
