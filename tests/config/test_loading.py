@@ -82,6 +82,15 @@ def test_typed_readers(configure):
             reader("Bad")
 
 
+def test_sizes_may_have_units(configure):
+    config = configure("A = 10 Mb\nB = 1.5k\nC = 2 * 3")
+    assert [config.size(name) for name in "ABC"] == [10 * 2**20, 1536, 6]
+
+
+def test_a_site_can_add_to_htcondors_default_policy(configure):
+    assert configure("PREEMPT = $(PREEMPT) || Late").text("PREEMPT").lower() == "false || late"
+
+
 def test_names_lose_the_readers_own_prefix(configure):
     config = configure("A = 1\nSTARTD.Rack = 2\nSCHEDD.B = 3\nGROUP_QUOTA_a.b = 4", "STARTD")
     assert config.names() == ["A", "Rack", "SCHEDD.B", "GROUP_QUOTA_a.b"]

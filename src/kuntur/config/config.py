@@ -14,6 +14,7 @@ from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.lines import BLANKS, split_words
 from kuntur.config.macros import Macros, Verbatim
 from kuntur.config.settings import SETTINGS
+from kuntur.config.settings.predefined import INHERITED_DEFAULTS
 
 if TYPE_CHECKING:
     from kuntur.classad import Expr
@@ -61,7 +62,7 @@ class Config(Macros):
             return Verbatim(self.given_defaults[key])
         if key in DETECTED:
             return Verbatim(DETECTED[key](self))
-        return SETTINGS[key].default if key in SETTINGS else None
+        return SETTINGS[key].default if key in SETTINGS else INHERITED_DEFAULTS.get(key)
 
     def get(self, name: str) -> str | None:
         """The expanded value, or None if there is none or it is empty."""
@@ -76,6 +77,15 @@ class Config(Macros):
     def integer(self, name: str, default: int = 0) -> int:
         """`default` serves a name that has no default in the table."""
         return int(self._number(name, default, "a whole number"))
+
+    def size(self, name: str) -> int:
+        """Bytes. The size of a log may be written with a unit, as in `10 Mb`."""
+        match = re.fullmatch(
+            r"(?ai)([0-9]{1,15}(?:\.[0-9]{1,9})?)\s*([kmgt])i?b?", self._text_or_default(name)
+        )
+        if not match:
+            return self.integer(name)
+        return int(float(match[1]) * 1024 ** ("kmgt".index(match[2].lower()) + 1))
 
     def real(self, name: str, default: float = 0.0) -> float:
         return float(self._number(name, default, "a number"))

@@ -87,3 +87,17 @@ SETTINGS = (
     Setting("MaxSuspendTime", "integer", "10 * $(MINUTE)", "Seconds that they keep a job suspended."),
     Setting("MaxVacateTime", "integer", "10 * $(MINUTE)", "Seconds that a job is given to leave."),
 )
+
+# HTCondor's defaults for settings that sites build on, as in `PREEMPT = $(PREEMPT) || ...`. They serve only
+# while the table has no row of that name.
+INHERITED_DEFAULTS = {
+    "collector_host": "$(CONDOR_HOST)",
+    "collector_port": "9618",
+    "continue": "True",
+    "kill": "False",
+    "preempt": "False",
+    "preemption_requirements": "False",
+    "suspend": "False",
+    "want_suspend": "False",
+    "want_vacate": "True",
+}
