@@ -63,8 +63,8 @@ class Shell:
 
     def reconfigure(self, config: Config) -> None:
         self._terms(config)  # so that a mistake is found before anything has changed
-        self._history.reconfigure(config)
         self._sandboxes.reconfigure(config)
+        self._history.reconfigure(config)
         self._config = config
         self._handle(events.Configured(self._terms(config)))
 
