@@ -92,10 +92,11 @@ def _job_report(job: Ad, slots: Sequence[Ad], in_full: bool, verbose: bool) -> I
     if _needs_slot(job):
         verdicts = judge(job, slots)
         hopeless = not (verdicts.available or verdicts.busy)
-        if in_full or (hopeless and job.integer("JobStatus") == JobStatus.IDLE):
+        stuck = hopeless and (in_full or job.integer("JobStatus") == JobStatus.IDLE)
+        if in_full or (stuck and verdicts.rejected):
             yield from _requirements(f"job {name}", job, [emptied(slot) for slot in slots], "Slots")
-            if hopeless and verdicts.rejecting:
-                yield from _objections(verdicts.rejecting[0], job)
+        if stuck and verdicts.rejecting:
+            yield from _objections(verdicts.rejecting[0], job)
         machines = len({slot.text("Machine") for slot in slots})
         yield f"\n{label}Run analysis summary ignoring user priority.  "
         yield f"Of {len(slots)} slots on {machines} machines,\n"

@@ -134,7 +134,7 @@ COMPACT = View(
         Column("Platform", -12, PLATFORM),
         Column("Slots", 5, cells.attribute("NumDynamicSlots", "_")),
         _text("Cpus", 4, "TotalSlotCpus"),
-        Column("Gpus", 4, cells.attribute("TotalSlotGPUs")),
+        Column("Gpus", 4, cells.attribute("TotalSlotGPUs", "0")),
         Column("TotalGb", 8, cells.numeric("TotalSlotMemory", _gigabytes)),
         _text("FreCpu", 6, "Cpus"),
         Column("FreeGb", 7, cells.numeric("Memory", _gigabytes)),
