@@ -63,7 +63,7 @@ class EventLogs:
     def reconfigure(self, config: Config) -> None:
         self._rotation = (
             config.text("EVENT_LOG"),
-            config.integer("EVENT_LOG_MAX_SIZE"),
+            config.size("EVENT_LOG_MAX_SIZE"),
             config.integer("EVENT_LOG_MAX_ROTATIONS"),
         )
 

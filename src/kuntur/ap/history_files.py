@@ -50,8 +50,8 @@ class HistoryFiles:
 
     def reconfigure(self, config: Config) -> None:
         history, epochs = config.text("HISTORY"), config.text("JOB_EPOCH_HISTORY")
-        history_limits = config.integer("MAX_HISTORY_LOG"), config.integer("MAX_HISTORY_ROTATIONS")
-        epoch_limits = config.integer("MAX_EPOCH_HISTORY_LOG"), config.integer("MAX_EPOCH_HISTORY_ROTATIONS")
+        history_limits = config.size("MAX_HISTORY_LOG"), config.integer("MAX_HISTORY_ROTATIONS")
+        epoch_limits = config.size("MAX_EPOCH_HISTORY_LOG"), config.integer("MAX_EPOCH_HISTORY_ROTATIONS")
         self._targets = _Targets(
             HistoryFile(history, *history_limits) if history else None,
             EpochFile(epochs, *epoch_limits) if epochs else None,

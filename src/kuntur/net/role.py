@@ -100,7 +100,7 @@ class _Process:
     def _open_log(self) -> None:
         handler = logging.handlers.RotatingFileHandler(
             os.path.join(self._config.text("LOG"), f"{self._name}.log"),
-            maxBytes=self._config.integer("MAX_DEFAULT_LOG"),
+            maxBytes=self._config.size("MAX_DEFAULT_LOG"),
             backupCount=1,
             errors="backslashreplace",
         )

@@ -20,6 +20,8 @@ class Lifecycle:
 
     def __init__(self, queue: Queue, journal: Journal, machines: Machines) -> None:
         self._queue, self._journal, self._machines = queue, journal, machines
+        self.removed_leaders: list[Job] = []
+        """Those that take other jobs with them, as DAGMan does its nodes."""
 
     def hold(self, job: Job, reason: str, code: int, subcode: int = 0) -> None:
         queue = self._queue
@@ -65,6 +67,8 @@ class Lifecycle:
             self._forget_hold(job)
         queue.set_status(job, REMOVED)
         queue.set(job, {"RemoveReason": reason})
+        if job.lookup("otherjobremoverequirements") is not None:
+            self.removed_leaders.append(job)
         if job.attempt:
             graceful = job.boolean("WantGracefulRemoval", queue.context, queue.settings.graceful_removal)
             self.stop(job, reason, "RemoveKillSig" if graceful else None, quietly=by_policy)

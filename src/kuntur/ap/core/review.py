@@ -13,7 +13,7 @@ from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.policy import Policy, Verdict
 from kuntur.ap.core.queue import SLICE_JOBS, Queue
-from kuntur.classad import Expr
+from kuntur.classad import Expr, ParseError, parse, truth
 from kuntur.model.holds import HoldCode
 from kuntur.model.states import Phase
 from kuntur.protocol.claims import Declined
@@ -57,7 +57,27 @@ class Review:
                     self._job(job)
             else:
                 budget -= self._cluster(queue.stale_clusters.popitem()[0])
+        while self._lifecycle.removed_leaders:  # whatever the budget: they go in their leader's transaction
+            self._remove_followers(self._lifecycle.removed_leaders.pop())
         return budget
+
+    def _remove_followers(self, leader: Job) -> None:
+        queue, stored = self._queue, leader.lookup("otherjobremoverequirements")
+        try:
+            wanted = parse(stored, old=True) if isinstance(stored, str) else stored
+        except ParseError:
+            return
+        if not isinstance(wanted, Expr):
+            return
+        reason = f"removed because <OtherJobRemoveRequirements = {wanted}> fired when job ({leader.id}) was removed"
+        for cluster in [each for each in queue.clusters.values() if each.owner == leader.cluster.owner]:
+            if cluster.factory and truth(
+                wanted.evaluate(self._factories.template(cluster), None, queue.context)
+            ):
+                self._factories.remove(cluster)
+            for job in cluster.listed(None):
+                if job.status != REMOVED and truth(wanted.evaluate(job, None, queue.context)):
+                    self._lifecycle.remove(job, reason)
 
     def _cluster(self, cluster: Cluster) -> int:
         factory, counts = cluster.factory, cluster.counts
