@@ -129,7 +129,7 @@ def test_status_selects_and_sorts(pool_status, words, expected):
 def test_status_totals(pool_status):
     assert pool_status("-total")[1:] == ["X86_64/LINUX 4 1 2 1 0 0 0 0 0", "Total 4 1 2 1 0 0 0 0 0"]
     compact = pool_status("-compact")
-    assert compact[1].startswith("a.example x64/LINUX 2 4 4.00 2 2.50 ")
+    assert compact[1].startswith("a.example x64/LINUX 2 4 0 4.00 2 2.50 ")
     assert compact[-1] == "Total 4 1 2 1 0 0 0 0 0"
     assert pool_status("-schedd")[-1] == "Total 2 3 0"
     assert pool_status("-constraint", "false") == []
