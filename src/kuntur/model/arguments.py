@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 
 from kuntur.classad import UNDEFINED, Scope, evaluate
 
-_GROUP = r"'((?:[^']|'')*+)'"
+_GROUP = r"'((?>(?:[^']|'')*))'"
 _BARE_WORD = r"[^ \t\r\n]+"
 
 
@@ -25,7 +25,7 @@ def split_quoted(text: str) -> list[str]:
         raise ValueError("a single quote is not closed; inside quotes, write one as ''")
     return [
         re.sub(_GROUP, lambda group: group[1].replace("''", "'"), word[0])
-        for word in re.finditer(rf"(?:{_GROUP}|[^ \t\r\n'])++", text)
+        for word in re.finditer(rf"(?:{_GROUP}|[^ \t\r\n'])+", text)
     ]
 
 

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Iterator
 
-from kuntur.config import Config, Line, Macros, Origin, Reader, Statement, logical_lines
+from kuntur.config import VARYING, Config, Line, Macros, Origin, Reader, Statement, logical_lines
 from kuntur.config.errors import excerpt
 from kuntur.submit.errors import SubmitError
 from kuntur.submit.site import PLATFORM_MACROS, Site
@@ -48,6 +48,16 @@ class Description(Macros):
             **dict.fromkeys(("cluster", "clusterid"), "1"),
             **dict.fromkeys(("process", "procid", "step", "row", "itemindex"), "0"),
         }
+
+    @property
+    def directory(self) -> str:
+        """What $Ff starts from is the job's initialdir, and that may differ from job to job."""
+        self.note_read(VARYING)
+        return self._directory
+
+    @directory.setter
+    def directory(self, path: str) -> None:
+        self._directory = path
 
     def lookup(self, key: str) -> str | None:
         value = self.values.get(key)

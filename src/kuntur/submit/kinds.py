@@ -32,6 +32,8 @@ def file_names(text: str) -> list[str]:
 
 
 def expression(text: str) -> Stored:
+    if text.endswith(";"):
+        raise ValueError("a line does not end with a semicolon")
     try:
         return parse_stored(text, old=True)
     except ParseError as error:

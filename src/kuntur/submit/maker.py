@@ -61,6 +61,7 @@ class JobMaker:
 
     def close(self) -> None:
         self._description.values, self._description.definitions = self._hidden
+        self._description.directory = self._description.site.directory
 
     def job(self, number: int) -> Changes:
         """How the statement's job of that number, from 0, differs from `ad`."""

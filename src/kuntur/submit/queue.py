@@ -11,6 +11,8 @@ from kuntur.submit.description import Description, macro_name
 from kuntur.submit.errors import SubmitError
 
 JOBS_MAX = 2**31 - 1
+_ITEM = ("Item",)
+_QUALIFIERS = {"matching": r"(?i)(files|dirs|any)(\s+|(?=\())", "from": r"(?i)(table(?:\(csv\))?)\s+"}
 _VARIABLE = r"\+?[A-Za-z_][A-Za-z0-9_.]*"
 _SLICE = r"\[\s*(-?[0-9]{1,18})?\s*(?:(:)\s*(-?[0-9]{1,18})?\s*(?::\s*(-?[0-9]{1,18})?\s*)?)?\](?=[\s(]|$)\s*"
 
@@ -35,7 +37,7 @@ class Queue(NamedTuple):
         origin: Origin,
         steps: int,
         data: Iterable[str | Mapping[str, str]],
-        names: Sequence[str] = ("Item",),
+        names: Sequence[str] = _ITEM,
     ) -> "Queue":
         """From a program's data: lines to divide among `names`, or mappings, whose keys may differ."""
         entries = [
@@ -82,14 +84,18 @@ def _parse(text: str, statement: Statement, description: Description, warn: Call
     qualifier, selection, source = _split_tail(text[keyword.end() :].strip(), form)
     listed = _listed(source, statement.following)
     if form == "from":
-        lines = items.read_lines(source, description.environ) if listed is None else listed
-        rows = items.split_rows(lines, names, warn)
+        lines = items.read_lines(source, description.environ, warn) if listed is None else listed
+        if qualifier:
+            header, rows = items.split_table(lines, names, has_header="csv" not in qualifier)
+            names = _variables(header)
+        else:
+            rows = items.split_rows(lines, names or _ITEM, warn)
     else:
         found = [word for line in ([source] if listed is None else listed) for word in kinds.words(line)]
         if form == "matching":
             found = items.matching(map(description.expand, found), qualifier, warn)
-        rows = [items.split_row(word, len(names)) for word in found]
-    return Queue(statement.origin, steps, names, rows[selection], range(len(rows))[selection])
+        rows = [items.split_row(word, len(names or _ITEM)) for word in found]
+    return Queue(statement.origin, steps, names or _ITEM, rows[selection], range(len(rows))[selection])
 
 
 def _steps(text: str) -> int:
@@ -108,7 +114,7 @@ def _split_head(head: str) -> tuple[int, list[str]]:
     names: list[str] = []
     while found and re.fullmatch(_VARIABLE, found[-1][0]):
         names.append(found.pop()[0])
-    return _steps(head[: found[-1].end()] if found else ""), _variables(reversed(names)) or ["Item"]
+    return _steps(head[: found[-1].end()] if found else ""), _variables(reversed(names))
 
 
 def _variables(names: Iterable[str]) -> list[str]:
@@ -126,7 +132,7 @@ def _split_tail(tail: str, form: str) -> tuple[str, slice, str]:
     """`files [1:] *.dat` is a qualifier, a slice and the source of the items."""
     qualifier, selection = "", slice(None)
     for _ in range(2):
-        if form == "matching" and (word := re.match(r"(?i)(files|dirs|any)(\s+|(?=\())", tail)):
+        if form in _QUALIFIERS and (word := re.match(_QUALIFIERS[form], tail)):
             qualifier, tail = word[1].lower(), tail[word.end() :]
         elif found := re.match(_SLICE, tail):
             start, stop, step = (int(part) if part else None for part in found.group(1, 3, 4))

@@ -9,22 +9,25 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from kuntur.classad import Stored, parse
+from kuntur.classad import Stored, parse, unparse
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
 from kuntur.config import Config, Origin, load, read_text
 from kuntur.submit import Checks, Cluster, Description, Files, Site, Submission
 from kuntur.submit.draft import Strictness
+from kuntur.submit.kinds import unquoted
 
 if TYPE_CHECKING:
     from kuntur.client import AccessPoint
 
 DOTS_MAX = 60
 OPTIONS = (
-    *unsupported("i|nteractive", "ad|dress", "po|ol", "pa|ssword", "de|bug"),
+    *unsupported("i|nteractive", "pa|ssword", "de|bug"),
     Option("ter|se", "", "print only the first and last id of each cluster"),
     Option("v|erbose", "", "print every job's ad"),
     Option("fi|le", "FILE", "the submit file"),
+    Option("ad|dress", "ADDRESS", "the access point's address"),
+    Option("po|ol", "HOST", "the central manager's machine"),
     Option("al|low-crlf-script", "", "only warn of a script with Windows line ends"),
     Option("a|ppend", "LINE", "add a line just before each queue statement; may be repeated"),
     Option("q|ueue", "[ARGUMENTS]...", "the queue statement, for a file that has none"),
@@ -117,7 +120,8 @@ def _split_appended(arguments: Arguments) -> tuple[list[str], str | None]:
         elif name == "append":
             lines.append(values[0])
         elif name in ("batch-name", "batch-id"):
-            lines.append(f"{name.replace('-', '_')} = {' '.join(values[0].splitlines())}")
+            text = unparse(unquoted(" ".join(values[0].splitlines())), old=True)
+            lines.append(f"+JobBatch{name.removeprefix('batch-').title()} = {text}")
     if len(queues) > 1:
         raise UsageError("give only one queue statement on the command line")
     return lines, queues[0] if queues else None
@@ -134,10 +138,11 @@ def _read(file: str | None, has_queue: bool) -> str:
 
 
 def _connect(config: Config, arguments: Arguments) -> AccessPoint:
-    if name := arguments.value("remote") or arguments.value("name"):
+    if arguments.last("name", "remote", "address", "pool"):
         from kuntur.cli.condor.selecting import access_point
 
-        return access_point(config, name)
+        as_names = [given._replace(name="name") if given.name == "remote" else given for given in arguments]
+        return access_point(config, Arguments(as_names))
     from kuntur.client import AccessPoint
 
     return AccessPoint(config)

@@ -26,16 +26,19 @@ _UNIVERSE = choice(
     also={str(each.value): each.name.lower() for each in Universe if each != Universe.STANDARD},
 )  # fmt: skip
 _NOTIFICATION = choice(("never", 0), ("always", 1), ("complete", 2), ("error", 3), ("start", 4))
-_SHOULD_TRANSFER = choice("YES", "NO", "IF_NEEDED", also={"true": "YES", "false": "NO"})
-_WHEN_TO_TRANSFER = choice("ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS", also={"never": "NEVER"})
+_SHOULD_TRANSFER = choice(
+    "YES", "NO", "IF_NEEDED", also={"true": "YES", "always": "YES", "false": "NO", "never": "NO"}
+)
+_WHEN_TO_TRANSFER = choice("ON_EXIT", "ON_EXIT_OR_EVICT", "ON_SUCCESS")
 
 # fmt: off
 PROGRAM = Section("The program", (
     ruled("executable", TEXT, "Cmd", "The program, relative to the folder that you submit from."),
-    ruled("arguments args", TEXT, "Arguments",
+    ruled("arguments args arguments2", TEXT, "Arguments",
           "Its arguments: plain words (kept in Args), or \"all in double quotes, with 'groups'\"."),
     ruled("shell", TEXT, "", "A command line for /bin/sh, in place of executable and arguments."),
-    ruled("environment env", TEXT, "Environment", "Variables: \"A=1 B='two words'\", or A=1;B=2."),
+    ruled("environment env environment2", TEXT, "Environment",
+          "Variables: \"A=1 B='two words'\", or A=1;B=2."),
     ruled("getenv get_env", TEXT, "",
           "Your own variables to copy: true, or names, with * as a wildcard and ! to leave out."),
     ruled("initialdir initial_dir job_iwd", TEXT, "Iwd", "The folder that the job's other paths start from."),
@@ -90,7 +93,7 @@ MATCHING = Section("Resources and matching", (
     Command("job_machine_attrs", TEXT, "JobMachineAttrs", "Slot attributes to keep, as MachineAttr<name>0."),
     Command("job_machine_attrs_history_length", COUNT, "JobMachineAttrsHistoryLength",
             "For how many attempts those are kept."),
-    Command("keep_claim_idle", EXPRESSION, "KeepClaimIdle", "Seconds to keep the slot for a following job."),
+    Command("keep_claim_idle", EXPRESSION, "KeepClaimIdle", "Needless, as a free slot is matched at once."),
 ))
 
 TRANSFER = Section("File transfer", (
@@ -128,7 +131,7 @@ TRANSFER = Section("File transfer", (
     Command("aws_region", TEXT, "AWSRegion", "The region, for S3 URLs that name none."),
     Command("checkpoint_exit_code", INTEGER, "SuccessCheckpointExitCode",
             "The exit code that means: save my checkpoint, then start me again."),
-    Command("transfer_checkpoint_files", FILES, "TransferCheckpoint",
+    Command("transfer_checkpoint_files", NAME, "TransferCheckpoint",
             "The checkpoint; by default, the outputs."),
     Command("checkpoint_destination", TEXT, "CheckpointDestination", "A URL to keep checkpoints at."),
 ))

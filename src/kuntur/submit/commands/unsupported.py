@@ -1,5 +1,6 @@
 """The rows for the commands that give the right job ad, but that the pool does not carry out."""
 
+from kuntur.model.states import Universe
 from kuntur.submit.commands.row import Command, Section, ruled
 from kuntur.submit.kinds import (
     BOOLEAN,
@@ -103,6 +104,9 @@ VM = Section("The vm universe", lacks="the vm universe", universe=13, commands=(
 GRID = Section("The grid universe", lacks="the grid universe", universe=9, commands=(
     Command("grid_resource", TEXT, "GridResource",
             "batch, condor, arc, ec2, gce or azure, then its address."),
+    Command("remote_universe", choice(*((each.name.lower(), each.value) for each in Universe)),
+            "Remote_JobUniverse", "The universe to run in, in another pool."),
+    Command("remote_grid_resource", TEXT, "Remote_GridResource", "The grid_resource to use there."),
     Command("batch_queue", TEXT, "BatchQueue", "The other batch system's queue or partition."),
     Command("batch_project", TEXT, "BatchProject", "The account to charge there."),
     Command("batch_runtime", EXPRESSION, "BatchRuntime", "The time limit there, in seconds."),

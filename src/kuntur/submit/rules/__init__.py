@@ -48,6 +48,7 @@ def rules_for(job: Draft) -> list[Rule]:
         resources.rank,
         policy.retries,
         policy.deferral,
+        policy.kill_signal,
         policy.lease,
         bookkeeping.status,
         bookkeeping.notification,

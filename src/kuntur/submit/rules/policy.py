@@ -53,6 +53,11 @@ def deferral(job: Draft) -> None:
     job.default("DeferralPrepTime", PREP_TIME_DEFAULT_S)
 
 
+def kill_signal(job: Draft) -> None:
+    if job.get("JobUniverse") != Universe.VANILLA:
+        job.default("KillSig", "SIGTERM")
+
+
 def lease(job: Draft) -> None:
     seconds = job.get("JobLeaseDuration")
     if isinstance(seconds, int | float) and 0 < seconds < LEASE_MIN_S:

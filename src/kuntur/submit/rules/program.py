@@ -39,6 +39,7 @@ def is_contained(job: Draft) -> bool:
 
 
 def initial_folder(job: Draft) -> None:
+    job.description.directory = job.site.directory
     name = job.text("initialdir")
     folder = absolute(job.site.directory, name) if name else job.site.directory
     if problem := job.files.folder(folder):

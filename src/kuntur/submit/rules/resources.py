@@ -9,6 +9,7 @@ from kuntur.model.states import Universe
 from kuntur.submit import kinds
 from kuntur.submit.commands import BY_NAME, BY_SPELLING
 from kuntur.submit.draft import Draft
+from kuntur.submit.errors import closest
 
 RETRY_SIZES_MAX = 1000
 # Slips for real commands, which must not pass for a site's own resources.
@@ -156,6 +157,9 @@ def is_custom(key: str) -> bool:
 def custom(job: Draft, key: str) -> None:
     if text := job.macro(key):
         name = job.description.definitions[key].name[len("request_") :]
+        if near := closest(name, ("cpus", "gpus", "memory", "disk")):
+            advice = f"this asks for a resource of the site's named {name}. Did you mean request_{near}?"
+            job.object_to(key, advice, "error" if kinds.constant(text) is None else "warn")
         job.set("Request" + name, job.convert(key, kinds.EXPRESSION, text))
 
 

@@ -41,6 +41,7 @@ def _stream(job: Draft, command: str, attribute: str, transferred: str, streamed
 
 
 def logs(job: Draft) -> None:
+    job.strictness()  # a slip in skip_filechecks is a mistake even in a job that names no file
     for command, attribute in LOGS.items():
         if is_local(path := job.get_text(attribute)) and path:
             job.check_file(command, job.files.writable, path)
@@ -81,9 +82,7 @@ def mode(job: Draft) -> None:
             raise job.mistake("when_to_transfer_output", "this needs should_transfer_files = YES")
         should = "YES"
     if should == "NO":
-        _check_nothing_is_transferred(job, bool(when) and when != "NEVER")
-    elif when == "NEVER":
-        raise job.mistake("when_to_transfer_output", "this needs should_transfer_files = NO")
+        _check_nothing_is_transferred(job, bool(when))
     else:
         job.set("WhenToTransferOutput", when or "ON_EXIT")
     job.set("ShouldTransferFiles", should)

@@ -33,8 +33,6 @@ def particulars(job: Draft) -> None:
             for command in section.commands:
                 if command.is_direct:
                     job.copy(command.name)
-    if universe != Universe.VANILLA:
-        job.default("KillSig", "SIGTERM")
     if universe == Universe.PARALLEL or job.get("WantParallelScheduling") is True:
         _parallel(job)
     if is_contained(job):
