@@ -69,7 +69,7 @@ class Review:
             return
         if not isinstance(wanted, Expr):
             return
-        reason = f"removed because <OtherJobRemoveRequirements = {wanted}> fired when job ({leader.id}) was removed"
+        reason = f"job {leader.id} was removed, and its OtherJobRemoveRequirements is {wanted}"
         for cluster in [each for each in queue.clusters.values() if each.owner == leader.cluster.owner]:
             if cluster.factory and truth(
                 wanted.evaluate(self._factories.template(cluster), None, queue.context)
