@@ -31,5 +31,5 @@ def is_whole_line(line: bytes) -> bool:
 
 
 def words_of(line: bytes) -> list[str]:
-    words = re.findall(r"(?s)(?:\\.|[^\\ \t\r\n])++", os.fsdecode(line))
+    words = re.findall(r"(?s)(?:\\.|[^\\ \t\r\n])+", os.fsdecode(line))
     return [re.sub(r"(?s)\\(.)", r"\1", word) for word in words]

@@ -215,7 +215,7 @@ class Sandbox:
 
     def _plan_launch(self) -> Launch:
         plan, scratch = self._plan, self.scratch
-        cwd = scratch if self.transfers else plan.iwd
+        cwd = scratch if self.transfers else plan.ad.text("RemoteIwd") or plan.iwd
         paths = [plan.ad.text(name) or os.devnull for name in ("Cmd", "In", "Out", "Err")]
         if self.transfers or plan.spooled:
             errors = STDERR if STDERR in plan.standard_files else STDOUT
