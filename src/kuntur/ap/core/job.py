@@ -133,15 +133,12 @@ class Job:
 
     def to_ad(self) -> Ad:
         """A copy that later changes leave alone."""
-        if any(value is None for value in self.own.values()):
-            own = self.own
-            ad = Ad(item for item in self.cluster.ad.items() if item[0].lower() not in own)
-        else:
-            ad = Ad(parent=self.cluster.ad)
-        for key in [*self.own, *DERIVED]:
-            if (value := self.lookup(key)) is not None:
-                ad[self.spelling(key)] = value
-        return ad
+        own, cluster = self.own, self.cluster
+        shown = [(cluster.spellings[key], value) for key, value in own.items() if value is not None]
+        derived = [(name, derive(self)) for name, derive in DERIVED.values()]
+        if len(shown) == len(own):
+            return Ad(shown + derived, cluster.ad)
+        return Ad([item for item in cluster.ad.items() if item[0].lower() not in own] + shown + derived)
 
     def own_to_wire(self) -> Changes:
         spellings = self.cluster.spellings
@@ -218,7 +215,7 @@ def _global_id(job: Job) -> str:
     return f"{ad.lookup('accesspoint')}#{job.cluster.id}.{job.proc}#{ad.lookup('qdate')}"
 
 
-DERIVED: dict[str, tuple[str, Callable[[Job], Stored | None]]] = {
+DERIVED: dict[str, tuple[str, Callable[[Job], Stored]]] = {
     "procid": ("ProcId", lambda job: job.proc),
     "jobstatus": ("JobStatus", lambda job: int(job.status)),
     "globaljobid": ("GlobalJobId", _global_id),

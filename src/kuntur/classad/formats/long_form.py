@@ -2,23 +2,44 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from kuntur.classad.ad import Ad
-from kuntur.classad.convert import sorted_items, unparse
+from kuntur.classad.convert import unparse
 from kuntur.classad.expr import parse_stored
 from kuntur.classad.printer import print_name
 from kuntur.classad.values import ParseError, Stored
 
 _BANNERS = ("***", "---", "-- ")  # as in a history file, and atop condor_q's output
+_CACHED_AD_CHARS_MAX = 32_000
+_REMEMBERED_CHARS_MAX = 1024
 
 
 def to_long(ad: Mapping[str, Stored]) -> str:
-    return "".join([f"{print_name(name)} = {_one_line(stored)}\n" for name, stored in sorted_items(ad)])
+    lines = []
+    for name, stored in sorted_items(ad):
+        if isinstance(stored, float):  # by its bits, since 0.0 equals -0.0
+            lines.append(_real_line(name, stored.hex()))
+        elif isinstance(stored, int) or len(str(stored)) <= _REMEMBERED_CHARS_MAX:
+            lines.append(_remembered_line(name, stored))
+        else:
+            lines.append(_line(name, stored))
+    return "".join(lines)
 
 
-def _one_line(stored: Stored) -> str:
+def _line(name: str, stored: Stored) -> str:
     # The old syntax has no way to write a line break, and a real one would start another attribute.
-    return unparse(stored, old=True).replace("\n", "\\n").replace("\r", "\\r")
+    value = unparse(stored, old=True).replace("\n", "\\n").replace("\r", "\\r")
+    return f"{print_name(name)} = {value}\n"
+
+
+# The ads that are printed together, or one job after another, have most of their lines in common.
+_remembered_line = lru_cache(maxsize=2048, typed=True)(_line)
+
+
+@lru_cache(maxsize=256)
+def _real_line(name: str, bits: str) -> str:
+    return _line(name, float.fromhex(bits))
 
 
 def read_long(lines: Iterable[str]) -> Iterator[Ad]:
