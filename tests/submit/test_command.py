@@ -39,16 +39,20 @@ def test_a_submission_is_whole_or_nothing_and_leaves_no_litter(pool, tmp_path):
     pool.run("condor_submit", input=second_is_refused, status=1)
     pool.becomes("", "condor_q", "-af", "ClusterId")
 
+    unwritable = pool.run("condor_submit", input=first + "log = /proc/job.log\nqueue\n", status=1)
+    assert "/proc" in unwritable.stderr
+    assert list(tmp_path.iterdir()) == []
+
     pool.submit(first + "queue\n")
     assert (tmp_path / "logs/deep/job.log").read_text().startswith("000 ")
 
 
 def test_a_factory_runs_its_items(pool, tmp_path):
     pool.submit(
-        "shell = echo $(word) $ENV(HOME)\noutput = out.$(Process)\nlog = log\nmax_materialize = 1\n"
+        "shell = echo $(word) $ENV(HOME)\noutput = $(word)/out\nlog = log\nmax_materialize = 1\n"
         "queue word in one two three\n"
     )
     pool.finish("log")
-    assert [(tmp_path / f"out.{proc}").read_text().split() for proc in range(3)] == [
+    assert [(tmp_path / word / "out").read_text().split() for word in ("one", "two", "three")] == [
         [word, pool.environ["HOME"]] for word in ("one", "two", "three")
     ]

@@ -28,6 +28,8 @@ class Checks:
         self.strictness = strictness  # for inputs and outputs; a job cannot do without its program
         self.allows_crlf = allows_crlf
         self.warnings: list[str] = []
+        # Where jobs will write, and whether failing to create such a folder is an error.
+        self.folders: dict[str, bool] = {}
 
     def warn(self, message: str, origin: Origin | None = None) -> None:
         warning = f"{origin}: {message}" if origin else message
@@ -137,6 +139,11 @@ class Draft:
         strictness = self.strictness()
         if strictness != "skip" and (problem := check(path)):
             self.object_to(command, problem, strictness)
+
+    def check_written(self, command: str, path: str) -> None:
+        self.check_file(command, self.files.writable, path)
+        if self.files.are_seen:
+            self.checks.folders[path.rpartition("/")[0] or "/"] = self.strictness() == "error"
 
     def strictness(self) -> Strictness:
         if "skip_filechecks" not in self.given:

@@ -25,6 +25,8 @@ def absolute(folder: str, name: str) -> str:
 class UnseenFiles:
     """For the AP, which may not look at a user's files: all is well, and all is empty."""
 
+    are_seen = False
+
     def folder(self, path: str) -> str:
         return ""
 
@@ -46,6 +48,8 @@ class UnseenFiles:
 
 class Files(UnseenFiles):
     """Remembers its answers, as the jobs of a cluster mostly name the same files."""
+
+    are_seen = True
 
     def __init__(self) -> None:
         self._sizes: dict[str, int] = {}
@@ -84,7 +88,9 @@ class Files(UnseenFiles):
         if not name:
             return f"{path} is a folder's name; name a file in it"
         if folder not in self._writable_folders:
-            nearest = os.path.dirname(missing[0]) if (missing := missing_folders(path)) else folder or "/"
+            nearest = (
+                os.path.dirname(missing[0]) if (missing := missing_folders(folder or "/")) else folder or "/"
+            )
             if not os.path.isdir(nearest):
                 return f"{nearest} is not a folder"
             if not os.access(nearest, os.W_OK | os.X_OK):
@@ -101,10 +107,9 @@ class Files(UnseenFiles):
         return self._sizes[path]
 
 
-def missing_folders(path: str) -> list[str]:
-    """Those that a file needs, outermost first."""
+def missing_folders(folder: str) -> list[str]:
+    """A folder and those above it, as far as they do not exist, outermost first."""
     missing: list[str] = []
-    folder = os.path.dirname(path)
     while not os.path.lexists(folder) and folder != os.path.dirname(folder):
         missing.insert(0, folder)
         folder = os.path.dirname(folder)

@@ -1,17 +1,16 @@
-"""One submission: the clusters that a description's queue statements make, and sending them."""
+"""One submission: the clusters that a description's queue statements make."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from kuntur.classad import Ad, Stored
+from kuntur.classad import Ad
 from kuntur.config import Config, Origin, Statement
+from kuntur.submit.delivery import Cluster, Delivery
 from kuntur.submit.description import Description, DescriptionReader
 from kuntur.submit.draft import Checks
 from kuntur.submit.errors import SubmitError
-from kuntur.submit.files import missing_folders
 from kuntur.submit.maker import Changes, JobMaker, differs
 from kuntur.submit.queue import Queue, parse_queue
 from kuntur.submit.rules.transfer import LOGS
@@ -31,25 +30,6 @@ _FACTORY_COMMANDS = (
     "JobMaterializeLimit",
     "JobMaterializeMaxIdle",
 )
-
-
-class Cluster:
-    def __init__(self, number: int, ad: Ad) -> None:
-        self.number = number
-        self.ad = ad  # the first job's, less ProcId
-        self.jobs: list[Changes] = []  # empty if there is a factory
-        self.factory: dict[str, Any] | None = None
-        self.count = 0
-
-    def job_ads(self) -> Iterator[Ad]:
-        for proc, changes in enumerate(self.jobs):
-            whole = Ad(self.ad.items())
-            for name, value in {**changes, "ProcId": proc}.items():
-                if value is None:
-                    del whole[name]
-                else:
-                    whole[name] = value
-            yield whole
 
 
 class Submission:
@@ -113,32 +93,19 @@ class Submission:
 
     def send(self, access_point: AccessPoint) -> list[str]:
         """Queue every cluster, or none. Returns the AP's warnings."""
-        created: list[str] = []
-        sent: list[Cluster] = []
+        logs = [cluster.ad.text(name) for cluster in self.clusters for name in LOGS.values()]
+        delivery = Delivery(access_point)
         warnings: list[str] = []
         try:
-            for log in self._logs():
-                for folder in missing_folders(log):
-                    if not os.path.isdir(folder):  # a/.. comes into being with a
-                        os.mkdir(folder)
-                        created.append(folder)
+            delivery.prepare(self._checks.folders, logs)
             for cluster in self.clusters:
-                warnings += access_point.submit(
-                    cluster.number, cluster.ad, cluster.jobs, cluster.factory
-                ).warnings
-                sent.append(cluster)
+                warnings += delivery.submit(cluster)
             if self.description.site.is_spooling:
-                self._spool(access_point)
+                delivery.spool()
         except BaseException:
-            _withdraw(access_point, sent, created)
+            delivery.withdraw()
             raise
         return warnings
-
-    def _spool(self, access_point: AccessPoint) -> None:
-        from kuntur.client.spool import spool
-
-        for cluster in self.clusters:
-            spool(access_point, cluster.number)
 
     def _carry_out(self, statement: Statement, appended: Sequence[str]) -> None:
         for line in appended:
@@ -196,14 +163,6 @@ class Submission:
         cluster.ad["JobMaterializeLimit"] = min(limit, factory.count) if limit > 0 else factory.count
         self.clusters.append(cluster)
 
-    def _logs(self) -> set[str]:
-        ads: list[Mapping[str, Stored | None]] = [cluster.ad for cluster in self.clusters]
-        ads += (job for cluster in self.clusters for job in cluster.jobs)
-        paths = {ad.get(attribute) for attribute in LOGS.values() for ad in ads}
-        return {
-            path for path in paths if isinstance(path, str) and path.startswith("/") and "$$(" not in path
-        }
-
 
 def _rebased(jobs: list[Changes], own: Ad, wanted: Ad) -> list[Changes]:
     """Changes against one ad, as changes against another."""
@@ -213,15 +172,3 @@ def _rebased(jobs: list[Changes], own: Ad, wanted: Ad) -> list[Changes]:
         {name: value for name, value in (between | job).items() if differs(value, wanted.get(name))}
         for job in jobs
     ]
-
-
-def _withdraw(access_point: AccessPoint, sent: list[Cluster], folders: list[str]) -> None:
-    if sent:
-        from kuntur.client import Selection
-        from kuntur.model.states import Action
-
-        selection = Selection([str(cluster.number) for cluster in sent])
-        access_point.act(Action.REMOVE, selection, "the rest of its submission failed")
-    for folder in reversed(folders):
-        if not os.listdir(folder):
-            os.rmdir(folder)

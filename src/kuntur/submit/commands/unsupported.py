@@ -66,8 +66,6 @@ CREDENTIALS = Section("Credentials", lacks="credentials", commands=(
 GUARANTEES = Section("Isolation and eviction rules", lacks="this command", commands=(
     Command("encrypt_execute_directory", BOOLEAN, "EncryptExecuteDirectory", "Encrypt the sandbox on disk."),
     Command("primary_unix_group", TEXT, "PrimaryUnixGroup", "Which of your groups the job runs under."),
-    Command("public_input_files", FILES, "PublicInputFiles",
-            "Inputs that anyone may fetch through a web cache."),
     Command("on_evict_checks", TEXT, "TransformOnEvict",
             "Transforms to apply to the job when it is evicted."),
     Command("tool_daemon_cmd", TEXT, "ToolDaemonCmd", "A monitoring program to start beside the job."),
@@ -162,6 +160,7 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
           "Read standard input from the AP; here it is transferred first."),
     Command("skip_if_dataflow", BOOLEAN, "SkipIfDataflow",
             "Skip a job whose outputs are newer than its inputs."),
+    Command("stack_size", EXPRESSION, "StackSize", "The limit on the stack; a job has that of its EP."),
     Command("manifest", BOOLEAN, "ManifestDesired", "List the sandbox before and after the job."),
     Command("manifest_dir", TEXT, "ManifestDir", "The folder for those lists."),
     Command("starter_debug", NAME, "JobStarterDebug",

@@ -18,12 +18,12 @@ def standard_input(job: Draft) -> None:
 
 def standard_output(job: Draft) -> None:
     if name := _stream(job, "output", "Out", "TransferOut", "StreamOut"):
-        job.check_file("output", job.files.writable, job.path(name))
+        job.check_written("output", job.path(name))
 
 
 def standard_error(job: Draft) -> None:
     if name := _stream(job, "error", "Err", "TransferErr", "StreamErr"):
-        job.check_file("error", job.files.writable, job.path(name))
+        job.check_written("error", job.path(name))
 
 
 def _stream(job: Draft, command: str, attribute: str, transferred: str, streamed: str) -> str:
@@ -44,7 +44,7 @@ def logs(job: Draft) -> None:
     job.strictness()  # a slip in skip_filechecks is a mistake even in a job that names no file
     for command, attribute in LOGS.items():
         if is_local(path := job.get_text(attribute)) and path:
-            job.check_file(command, job.files.writable, path)
+            job.check_written(command, path)
 
 
 def inputs(job: Draft) -> None:
