@@ -163,6 +163,14 @@ def test_a_job_gets_what_was_asked_for(role, nice):
     assert (role.folder / "err").read_text() == "kept\noops\n"
 
 
+def test_a_stack_limit_is_the_jobs_alone(role):
+    role.run("ulimit -s", stdout=b"sizes", append_stdout=True)
+    role.run("ulimit -s", stdout=b"sizes", append_stdout=True, stack_bytes=1 << 20)
+    role.run("ulimit -s", stdout=b"sizes", append_stdout=True)
+    before, chosen, after = role.lines("sizes", 3)
+    assert (chosen, after) == ("1024", before)
+
+
 @both_ways
 def test_one_file_takes_both_streams(role, nice):
     role.run("echo 1; echo 2 >&2; echo 3", stdout=b"both", stderr=b"both", nice=nice)

@@ -49,6 +49,7 @@ class Spawn(Message):
     note: bytes = b""  # whatever the role needs to recover this job
     lease: str = ""  # "" never expires
     lease_seconds: float = 0.0  # from the last Renew of that name, or from now if there has been none
+    stack_bytes: int | None = None  # as core_bytes, but anything but None takes the slower way of starting
 
 
 class SetNote(Message):

@@ -24,7 +24,7 @@ _SETSIGDEF, _SETSIGMASK, _SETSID = 0x04, 0x08, 0x80
 _SIGSET_BYTES = 128
 _Opaque = ctypes.c_long * 128  # more room than any C library's spawn structures need
 _LIBC_CAN_CHDIR = hasattr(libc, "posix_spawn_file_actions_addchdir_np")  # since glibc 2.29
-_CORE_SOFT, _CORE_HARD = resource.getrlimit(resource.RLIMIT_CORE)
+_OWN_LIMITS = {limit: resource.getrlimit(limit) for limit in (resource.RLIMIT_CORE, resource.RLIMIT_STACK)}
 
 _attributes = _Opaque()
 libc.posix_spawnattr_init(_attributes)
@@ -36,7 +36,7 @@ libc.posix_spawnattr_setsigmask(_attributes, bytes(_SIGSET_BYTES))
 def suits_quickly(request: Spawn) -> bool:
     paths = (request.executable, request.cwd, request.stdin, request.stdout, request.stderr)
     cut_short_in_c = b"\0" in b"".join((*paths, *request.argv, *request.env))
-    return _LIBC_CAN_CHDIR and not request.nice and not cut_short_in_c
+    return _LIBC_CAN_CHDIR and not request.nice and request.stack_bytes is None and not cut_short_in_c
 
 
 def quickly(request: Spawn, mark: int) -> int | None:
@@ -101,6 +101,7 @@ def _become(request: Spawn, mark: int, reporter: int) -> NoReturn:
         os.closerange(reporter + 1, os.sysconf("SC_OPEN_MAX"))
         os.setsid()
         _set_inherited(request, mark)
+        _set_limit(resource.RLIMIT_STACK, request.stack_bytes)
         os.nice(request.nice)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
         step = Step.CWD
@@ -125,10 +126,14 @@ def _become(request: Spawn, mark: int, reporter: int) -> NoReturn:
 def _set_inherited(request: Spawn, mark: int) -> None:
     marks.wear(mark)
     os.umask(request.umask & 0o777)
-    core = _CORE_SOFT if request.core_bytes is None else request.core_bytes
-    if core < 0 or 0 <= _CORE_HARD < core:
-        core = _CORE_HARD
-    resource.setrlimit(resource.RLIMIT_CORE, (core, _CORE_HARD))
+    _set_limit(resource.RLIMIT_CORE, request.core_bytes)
+
+
+def _set_limit(limit: int, wanted: int | None) -> None:
+    soft, hard = _OWN_LIMITS[limit]
+    if wanted is not None:
+        soft = hard if wanted < 0 or 0 <= hard < wanted else wanted
+    resource.setrlimit(limit, (soft, hard))
 
 
 def _writing(append: bool) -> int:
