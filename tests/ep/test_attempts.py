@@ -86,6 +86,20 @@ def test_what_is_declined(rig):
     assert len(rig.sandboxes) == 1 and not rig.take(actions.Record)
 
 
+@pytest.mark.parametrize("change", ["job", "time", "policy"])
+def test_start_is_asked_again_when_what_it_read_has_changed(tmp_path, change):
+    rig = Rig(tmp_path, f"START = Short && {'time() < 1800001050' if change == 'time' else 'true'}")
+    claim = rig.match(Short=True)
+    first = rig.run(claim, Short="=Minutes < 10", Minutes=5)
+    rig.exit(first)
+    rig.wait(100)
+    if change == "policy":
+        rig.reconfigure("START = false")
+    second = first._replace(proc=1)
+    rig.say(claims.Release(first), claims.Run(second, claim, {"Minutes": 50} if change == "job" else {}))
+    assert isinstance(rig.outcome(second), Declined)
+
+
 def test_an_expired_claim_runs_its_first_job_and_closes_before_the_outcome(tmp_path):
     rig = Rig(tmp_path, "CLAIM_WORKLIFE = 0")
     rig.exit(rig.run())

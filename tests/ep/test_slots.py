@@ -1,7 +1,8 @@
 import pytest
-from support.ep_rig import AP, Rig, terms_of
+from support.ep_rig import AP, Rig, config_of, terms_of
 
 from kuntur.config import ConfigError
+from kuntur.ep.attributes import unused_slot_settings
 from kuntur.ep.core import actions, events
 from kuntur.protocol import claims
 from kuntur.protocol.matching import Slots
@@ -86,6 +87,12 @@ def test_a_slot_overrides_its_type_which_overrides_the_machine(tmp_path):
     assert rig.match("slot2", Project="comets")
     assert rig.match("slot1")
     assert rig.match("slot1") is None
+
+
+def test_a_setting_for_one_slot_that_nothing_reads_is_named(tmp_path):
+    text = "SLOT1_STARTD_ATTRS = Rack\nSLOT1_Rack = 1\nSLOT2_START = true\nSLOT_TYPE_1_BACKFILL = true"
+    (warning,) = unused_slot_settings(config_of(tmp_path, text))
+    assert "line 7: SLOT_TYPE_1_BACKFILL has no effect" in warning
 
 
 def test_dynamic_slots_are_rounded_up_and_given_back(tmp_path):

@@ -23,10 +23,14 @@ JOB = {"Requirements": True, "RequestCpus": 1, "RequestMemory": 100, "RequestDis
 MACHINE = "NUM_CPUS = 4\nMEMORY = 4096\nDAEMON_SOCKET_DIR = /sockets\n"
 
 
-def terms_of(folder, text, local=False):
+def config_of(folder, text):
     path = folder / "ep.config"
     path.write_text(MACHINE + textwrap.dedent(text) + "\n")
-    return read_terms(load("STARTD", environ={"CONDOR_CONFIG": str(path)}), "host", local, 1 << 20, {})
+    return load("STARTD", environ={"CONDOR_CONFIG": str(path)})
+
+
+def terms_of(folder, text, local=False):
+    return read_terms(config_of(folder, text), "host", local, 1 << 20, {})
 
 
 def wire(attributes):

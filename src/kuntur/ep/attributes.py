@@ -34,6 +34,8 @@ _INTEGERS = {
     "DetectedCpus": "DETECTED_CPUS",
     "DetectedMemory": "DETECTED_MEMORY",
 }
+_LISTS = ("STARTD_ATTRS", "STARTD_EXPRS")
+_PER_SLOT = re.compile(r"(?P<prefix>slot(?:_type_)?[0-9]+_)(?P<setting>.+)", re.IGNORECASE)
 _STRING_OR_SCOPE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w.])(my|target)\.', re.IGNORECASE)
 
 
@@ -74,6 +76,18 @@ def with_attributes(config: Config, plan: SlotPlan) -> SlotPlan:
     return plan._replace(attributes=attributes)
 
 
+def unused_slot_settings(config: Config) -> list[str]:
+    """A warning for each setting for some slots that is neither a policy nor a listed attribute."""
+    per_slot = {name: found for name in config.names() if (found := _PER_SLOT.fullmatch(name))}
+    listed = _listed(config, {"", *(found["prefix"] for found in per_slot.values())})
+    used = {name.lower() for name in (*listed, *_POLICY.values(), *_LISTS, "PARTITIONABLE")}
+    return [
+        f"{config.origin(name)}: {name} has no effect: it is not supported for one slot, nor in STARTD_ATTRS"
+        for name, found in per_slot.items()
+        if found["setting"].lower() not in used and config.is_set(name)
+    ]
+
+
 def stored(config: Config, setting: str) -> Stored | None:
     text = config.text(setting)
     try:
@@ -87,7 +101,7 @@ def stored(config: Config, setting: str) -> Stored | None:
 def _listed(config: Config, prefixes: Iterable[str]) -> dict[str, str]:
     """The attributes that STARTD_ATTRS names, each with its setting."""
     names = {}
-    for setting in (prefix + name for prefix in prefixes for name in ("STARTD_ATTRS", "STARTD_EXPRS")):
+    for setting in (prefix + name for prefix in prefixes for name in _LISTS):
         for name in config.words(setting):
             if not (name.isascii() and name.isidentifier()):
                 raise config.error(setting, f"lists {name!r:.60}, which is not an attribute's name")

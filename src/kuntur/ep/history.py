@@ -24,7 +24,7 @@ class History:
     def reconfigure(self, config: Config) -> None:
         self._file = HistoryFile(
             config.text("STARTD_HISTORY"),
-            config.integer("MAX_HISTORY_LOG"),
+            config.size("MAX_HISTORY_LOG"),
             config.integer("MAX_HISTORY_ROTATIONS"),
         )
 

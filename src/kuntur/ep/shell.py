@@ -13,6 +13,7 @@ from typing import Any
 from aiohttp import web
 
 from kuntur.config import Config
+from kuntur.ep.attributes import unused_slot_settings
 from kuntur.ep.configuring import name_of, read_terms
 from kuntur.ep.core import actions, events
 from kuntur.ep.core.point import ExecutionPoint
@@ -58,11 +59,13 @@ class Shell:
         return [web.post("/v1/vacate", self._on_vacate), web.post("/v1/retire", self._on_retire)]
 
     async def start(self) -> None:
+        _warn(self._config)
         self._sense()
         self._tasks.append(background(self._keeper.run()))
 
     def reconfigure(self, config: Config) -> None:
         self._terms(config)  # so that a mistake is found before anything has changed
+        _warn(config)
         self._sandboxes.reconfigure(config)
         self._history.reconfigure(config)
         self._config = config
@@ -175,6 +178,11 @@ class Shell:
         logging.info("Retiring: no more jobs are taken")
         self._handle(events.Retire())
         return answer({})
+
+
+def _warn(config: Config) -> None:
+    for warning in unused_slot_settings(config):
+        logging.warning("%s", warning)
 
 
 def _free_disk_kb(config: Config) -> int:

@@ -1,6 +1,7 @@
 """The ads of the machine and its slots, and keeping the central manager's copies fresh."""
 
 import math
+from collections.abc import Iterable
 
 from kuntur.classad import Ad, Stored, Value, ad_to_wire, to_stored, truth
 from kuntur.ep.core.attempt import Attempt, Claim
@@ -12,6 +13,9 @@ from kuntur.protocol.matching import Slots
 # Changes that free or take no capacity go out at once while they are rare, and otherwise at this pace.
 COSMETIC_GAP_S = 0.25
 COSMETIC_BURST = 20
+COSMETIC_ADS_PER_S_MAX = 200
+LISTED_PARTS_MAX = 256
+"""Beyond this a partitionable slot drops its Child lists, which are sent whole at each change."""
 
 Attributes = dict[str, Stored]
 
@@ -38,7 +42,7 @@ class Adverts:
     def link(self) -> None:
         self._linked = True
         self._gone, self.granted, self.refused = {}, [], []
-        self._all_changed()
+        self._machine_and(self.slots)
 
     def unlink(self) -> None:
         self._linked = False
@@ -53,6 +57,7 @@ class Adverts:
 
     def refresh(self, sensed: Sensed | None = None) -> None:
         """The machine itself has changed, and so has every ad."""
+        only_sensed = sensed is not None
         self._sensed = sensed = sensed or self._sensed
         self.machine = Ad(
             {
@@ -67,12 +72,13 @@ class Adverts:
         )
         for slot in self.slots:
             slot.ad = None
-            slot.starts.sample(self._turn.steady)
-        self._all_changed()
+        for root in self.slots.roots.values():
+            root.starts.sample(self._turn.steady)
+        self._machine_and(self.slots.roots.values() if only_sensed else self.slots)
 
-    def _all_changed(self) -> None:
+    def _machine_and(self, slots: Iterable[Slot]) -> None:
         self._urgent = self._machine_changed = True
-        self._changed = dict(self.slots.by_name)
+        self._changed |= {slot.name: slot for slot in slots}
 
     def changed(self, slot: Slot) -> None:
         """Its capacity or its state has changed."""
@@ -107,7 +113,8 @@ class Adverts:
             if not turn.reached(self._cosmetic_at):
                 return
             earliest = turn.steady - COSMETIC_BURST * COSMETIC_GAP_S
-            self._cosmetic_at = max(self._cosmetic_at, earliest) + COSMETIC_GAP_S
+            gap_s = max(COSMETIC_GAP_S, len(self._changed) / COSMETIC_ADS_PER_S_MAX)
+            self._cosmetic_at = max(self._cosmetic_at, earliest) + gap_s
         changed = {name: ad_to_wire(self._shown(slot)) for name, slot in self._changed.items()}
         machine = ad_to_wire(self.machine) if self._machine_changed else None
         turn.actions.append(Slots(changed, machine, list(self._gone), self.granted, self.refused))
@@ -157,7 +164,7 @@ class Adverts:
             shown |= self._doing(claim, claim.attempt)
         elif claim:
             shown |= self._since(slot, "Activity", "Idle")
-        elif slot.partitionable:
+        elif slot.partitionable and len(slot.parts) <= LISTED_PARTS_MAX:
             parts = slot.parts.values()
             lists: dict[str, list[Value]] = {
                 "ChildName": [part.name for part in parts],

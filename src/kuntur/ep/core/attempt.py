@@ -4,6 +4,7 @@ import math
 from enum import Enum, auto
 
 from kuntur.classad import Ad, WireAd
+from kuntur.ep.core.approval import Approval
 from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.notes import Grant, Note, Stopping, encode_note
 from kuntur.ep.core.peers import Cluster, Peer
@@ -22,6 +23,7 @@ class Claim:
         self.slot = slot
         self.match = match
         self.attempt: Attempt | None = None
+        self.approval: Approval | None = None
         self.used = False
         self.closed = False
 

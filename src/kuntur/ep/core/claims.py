@@ -3,6 +3,7 @@
 from kuntur.classad import Ad, Expr, ParseError, accepts, ad_from_wire, ad_to_wire
 from kuntur.ep.core.actions import Log
 from kuntur.ep.core.adverts import Adverts
+from kuntur.ep.core.approval import approve
 from kuntur.ep.core.attempt import Attempt, Claim
 from kuntur.ep.core.notes import Grant
 from kuntur.ep.core.peers import Peer, Peers
@@ -44,13 +45,17 @@ class Claims:
         if self._layout_is_stale and not self.by_id:
             self._layout_is_stale = False
             self.adverts.replace_slots(SlotTable(self._turn.terms.name, self._turn.terms.slots))
+            self.ask_owner()
 
     def ask_owner(self) -> None:
         for slot in self.slots.roots.values():
             if not slot.taken:
-                self.adverts.ask_owner(slot)
-                if isinstance(self.adverts.ad_of(slot).lookup("isowner"), Expr):
-                    self._turn.wake_at(self._turn.steady + self._turn.terms.poll_s)
+                self._ask_owner_of(slot)
+
+    def _ask_owner_of(self, slot: Slot) -> None:
+        self.adverts.ask_owner(slot)
+        if isinstance(self.adverts.ad_of(slot).lookup("isowner"), Expr):
+            self._turn.wake_at(self._turn.steady + self._turn.terms.poll_s)
 
     def consider(self, match: Match) -> None:
         root = self.slots.by_name.get(match.slot)
@@ -125,9 +130,10 @@ class Claims:
         """Why an idle claim will not start a job."""
         if claim.used and self._worklife_s(claim) == 0:
             return "its claim is older than CLAIM_WORKLIFE"
-        if not accepts(self.adverts.ad_of(claim.slot), job, self._turn.context):
-            return "its START policy or its size rules the job out"
-        return None
+        slot = self.adverts.ad_of(claim.slot)
+        if not (claim.approval and claim.approval.covers(slot, job)):
+            claim.approval = approve(slot, job, self._turn.context)
+        return None if claim.approval else "its START policy or its size rules the job out"
 
     def occupy(self, claim: Claim, attempt: Attempt) -> None:
         claim.attempt, claim.used = attempt, True
@@ -162,8 +168,8 @@ class Claims:
         if slot.parent:
             self.adverts.gone(slot)
         self.adverts.changed(slot.parent or slot)
+        self._ask_owner_of(slot.parent or slot)
         self._change_layout()
-        self.ask_owner()
 
     def close_all(self) -> None:
         """For good."""

@@ -44,17 +44,20 @@ class Meter:
         turn = self._turn
         attempt.measured_at = turn.steady
         if attempt.measure_at == math.inf:
-            attempt.report_usage_at = attempt.measure_disk_at = turn.steady + turn.terms.first_report_s
+            attempt.report_usage_at = attempt.measure_disk_at = self._after(turn.terms.first_report_s)
         self._plan(attempt)
+        turn.wake_at(attempt.measure_disk_at)
+
+    def _after(self, seconds: float) -> float:
+        """A whole second, so that jobs share a tick and a request."""
+        return math.floor(self._turn.steady) + seconds
 
     def _plan(self, attempt: Attempt) -> None:
         turn = self._turn
         gap_s = WATCHED_POLL_S if attempt.job.lookup("retryrequestmemory") is not None else turn.terms.poll_s
-        due = turn.steady + gap_s
-        if round(attempt.report_usage_at) > turn.steady:
-            due = min(due, attempt.report_usage_at)
-        # Whole seconds let jobs share a tick and a request.
-        attempt.measure_at = max(round(due), math.floor(turn.steady) + 1)
+        attempt.measure_at = self._after(gap_s)
+        if attempt.report_usage_at > turn.steady:
+            attempt.measure_at = min(attempt.measure_at, attempt.report_usage_at)
         turn.wake_at(attempt.measure_at)
 
     def tick(self) -> None:
@@ -81,8 +84,8 @@ class Meter:
             attempt.load = max(0.0, cpu_s / (turn.steady - attempt.measured_at))
         attempt.measured_at = turn.steady
         grown = usage.resident_kb > told.resident_kb * NOTABLE_GROWTH
-        if grown or turn.steady >= round(attempt.report_usage_at):
-            attempt.report_usage_at = turn.steady + turn.terms.report_s
+        if grown or turn.steady >= attempt.report_usage_at:
+            attempt.report_usage_at = self._after(turn.terms.report_s)
             if usage != told:
                 self._lifecycle.report(attempt)
         self._enforce(attempt, "Memory", math.ceil(usage.resident_kb / 1024))
@@ -92,7 +95,7 @@ class Meter:
         gap_s = turn.terms.report_s
         if attempt.job.lookup("retryrequestdisk") is not None:
             gap_s = min(gap_s, turn.terms.poll_s)
-        attempt.measure_disk_at = turn.steady + gap_s
+        attempt.measure_disk_at = self._after(gap_s)
         turn.wake_at(attempt.measure_disk_at)
         if attempt.stage is Stage.RUNNING and disk_kb > attempt.usage.disk_kb:
             attempt.usage = replace(attempt.usage, disk_kb=disk_kb)

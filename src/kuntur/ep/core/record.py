@@ -5,7 +5,7 @@ import math
 from kuntur.classad import Ad, Stored
 from kuntur.ep.core.attempt import Attempt
 from kuntur.model.states import JobStatus
-from kuntur.protocol.claims import Evicted, Failed
+from kuntur.protocol.claims import Evicted, Exited, Failed
 
 
 def history_record(attempt: Attempt, wall: float) -> Ad:
@@ -16,7 +16,7 @@ def history_record(attempt: Attempt, wall: float) -> Ad:
     facts: dict[str, Stored] = {
         "ClusterId": attempt.id.cluster,
         "ProcId": attempt.id.proc,
-        "JobStatus": JobStatus.RUNNING.value,
+        "JobStatus": (JobStatus.COMPLETED if isinstance(outcome, Exited) else JobStatus.IDLE).value,
         "JobState": "Exited",
         "RemoteHost": attempt.slot.text("Name"),
         "CompletionDate": int(ended_at),

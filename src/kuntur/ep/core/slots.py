@@ -82,7 +82,8 @@ class SlotTable:
         """The whole of a static slot, or a new part of a partitionable one."""
         slot = root
         if root.partitionable:
-            number = number or next(free for free in itertools.count(1) if free not in root.parts)
+            likely_first = itertools.chain([len(root.parts) + 1], itertools.count(1))
+            number = number or next(free for free in likely_first if free not in root.parts)
             slot = Slot(self._machine, root.plan, amounts, root, number)
             root.parts[number] = self.by_name[slot.name] = slot
             for resource, amount in amounts.items():
