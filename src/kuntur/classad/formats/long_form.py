@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from kuntur.classad.ad import Ad
-from kuntur.classad.convert import unparse
+from kuntur.classad.convert import sorted_items, unparse
 from kuntur.classad.expr import parse_stored
 from kuntur.classad.printer import print_name
 from kuntur.classad.values import ParseError, Stored
 
 _BANNERS = ("***", "---", "-- ")  # as in a history file, and atop condor_q's output
-_CACHED_AD_CHARS_MAX = 32_000
 _REMEMBERED_CHARS_MAX = 1024
 
 
