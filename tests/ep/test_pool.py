@@ -109,6 +109,14 @@ def test_a_script_saved_on_windows_is_held_with_the_likely_cause(pool):
     assert "carriage return" in pool.output("condor_q", "-af", "HoldReason")
 
 
+def test_a_jobs_limits_and_niceness(make_pool):
+    pool = make_pool("JOB_RENICE_INCREMENT = Meek ? 3 : 0")
+    pool.script("work", "ulimit -s; ulimit -c; nice")
+    pool.submit("executable = work\nstack_size = 4194304\nMY.Meek = true\noutput = out\nlog = log\nqueue")
+    pool.finish("log")
+    assert (pool.folder / "out").read_text().split() == ["4096", "0", str(min(19, os.nice(0) + 3))]
+
+
 def test_a_refused_reconfig_leaves_the_old_policy_in_force(pool):
     with open(pool.environ["CONDOR_CONFIG"], "a") as file:
         file.write("\nSTART = (false\n")

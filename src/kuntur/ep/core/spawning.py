@@ -2,7 +2,7 @@
 
 import errno
 
-from kuntur.classad import Context, Expr
+from kuntur.classad import Ad, Context, Expr
 from kuntur.ep.core.attempt import Attempt
 from kuntur.ep.core.terms import Terms
 from kuntur.keeper.messages import Spawn, SpawnFailed, Step
@@ -34,7 +34,6 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
     assert launch
     scheduler = job.lookup("jobuniverse") == Universe.SCHEDULER
     append = launch.append or scheduler or attempt.started_at is not None
-    core_bytes = 0 if job.lookup("coresize") is None else job.evaluate("CoreSize", None, context)
     nice = terms.renice.evaluate(job, None, context) if isinstance(terms.renice, Expr) else terms.renice
     variables = _environment(attempt, terms, scheduler)
     return Spawn(
@@ -49,11 +48,17 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
         append_stdout=append,
         append_stderr=append,
         nice=min(max(nice, 0), 19) if isinstance(nice, int) else 0,
-        core_bytes=core_bytes if isinstance(core_bytes, int) else 0,
+        core_bytes=_limit(job, "coresize", context) or 0,
+        stack_bytes=_limit(job, "stacksize", context),
         note=attempt.note(),
         lease="" if attempt.lease_s is None else attempt.peer.address,
         lease_seconds=attempt.lease_s or 0.0,
     )
+
+
+def _limit(job: Ad, key: str, context: Context) -> int | None:
+    value = None if job.lookup(key) is None else job.evaluate(key, None, context)
+    return int(value) if isinstance(value, int) else None
 
 
 def _bytes(text: str) -> bytes:
