@@ -162,6 +162,7 @@ class CentralManagerCore:
         self._expiries.set(proposal, self._now.steady + PROPOSAL_PATIENCE_S)
         request.proposed += 1
         slot.promised[proposal.id] = choice.takes
+        slot.taken.update(choice.takes)
         self._pool.reckon(slot, is_news=False)
         asker = request.access_point
         match = matching.Match(
@@ -170,7 +171,8 @@ class CentralManagerCore:
         self._sends.append((slot.link, match))
 
     def _unpromise(self, proposal: Proposal) -> None:
-        if proposal.slot.promised.pop(proposal.id, None) is not None:
+        if (takes := proposal.slot.promised.pop(proposal.id, None)) is not None:
+            proposal.slot.taken.subtract(takes)
             self._pool.reckon(proposal.slot)
 
     def _settle(self, proposal: Proposal, shun: bool) -> None:

@@ -15,6 +15,8 @@ class Slot:
     """As advertised."""
     promised: dict[int, dict[str, int]] = field(default_factory=dict)
     """By match that the execution point has not answered yet: the resources that it takes."""
+    taken: Counter[str] = field(default_factory=Counter)
+    """The sum of those."""
     offer: Ad | None = None
     """The ad less what is promised, as a new object on each change. None if nothing more can be had."""
 
@@ -26,8 +28,7 @@ class Slot:
         if self.ad.lookup("state") != "Unclaimed" or (self.promised and not self.is_partitionable):
             self.offer = None
             return
-        taken = sum(map(Counter, self.promised.values()), Counter[str]())
-        offer = Ad({name: self.ad.integer(name) - amount for name, amount in taken.items()}, self.ad)
+        offer = Ad({name: self.ad.integer(name) - amount for name, amount in self.taken.items()}, self.ad)
         self.offer = offer if offer.integer("Cpus") > 0 or not self.is_partitionable else None
 
     def when_empty(self) -> Ad:
