@@ -33,6 +33,17 @@ def test_a_restart_reruns_nothing(rig):
     assert rig.slots("Cpus")["slot1"] == (0,)
 
 
+def test_a_result_that_was_taken_before_a_restart_leaves_its_claim_to_the_next_job(rig):
+    claim = rig.match()
+    attempt = rig.run(claim, transfers=True)
+    rig.exit(attempt)
+    rig.send(events.OutputSent(key(attempt)))
+    rig.restart()
+    rig.say(claims.Release(attempt))
+    assert rig.take(actions.Record)[0].ad["JobStatus"] == 4
+    assert rig.outcome(rig.run(claim)) is None
+
+
 def test_an_eviction_is_still_one_after_a_restart(rig):
     attempt = rig.run()
     rig.say(claims.Stop("held", attempt, SIGTERM, True))

@@ -282,9 +282,9 @@ class Lifecycle:
             self._drop(attempt)
         elif attempt.stage is Stage.RUNNING:
             self.evict(attempt, LET_GO, SIGKILL, will_rerun=False)
+        elif attempt.stage is Stage.SENDING:  # after a restart, what was already taken is sent again
+            self.output_sent(attempt)
         else:
-            if attempt.claim:
-                self._claims.close(attempt.claim)
             self.lost(attempt, LET_GO)
 
     def _drop(self, attempt: Attempt) -> None:
