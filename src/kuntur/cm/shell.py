@@ -22,7 +22,7 @@ from kuntur.protocol.requests import AdQuery
 
 class CentralManager:
     def __init__(self, config: Config) -> None:
-        self._core = CentralManagerCore(_read_settings(config), now(), Random())
+        self._core = CentralManagerCore(read_settings(config), now(), Random())
         self._links: dict[int, Link] = {}
         self._link_numbers = itertools.count(1)
         self._alarm = Alarm(self._step_soon)
@@ -39,7 +39,7 @@ class CentralManager:
         """There is nothing to recover: peers say everything again on each new link."""
 
     def reconfigure(self, config: Config) -> None:
-        self._core.reconfigure(_read_settings(config))
+        self._core.reconfigure(read_settings(config))
         self._step_soon()
 
     def status(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class CentralManager:
         return await stream(request, slices())
 
 
-def _read_settings(config: Config) -> Settings:
+def read_settings(config: Config) -> Settings:
     return Settings(
         name=config.text("FULL_HOSTNAME"),
         pre_job_rank=config.expression("NEGOTIATOR_PRE_JOB_RANK"),

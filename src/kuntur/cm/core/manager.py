@@ -1,5 +1,6 @@
 """The central manager's state, and the events that change it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from random import Random
 
@@ -125,6 +126,17 @@ class CentralManagerCore:
             return self._now.steady
         times = (alarms.next_due() for alarms in (self._retries, self._explanations, self._expiries))
         return min((time for time in times if time is not None), default=None)
+
+    def check(self) -> None:
+        """Recount all that is kept by increments."""
+        proposals = self._proposals.values()
+        assert len(self._expiries) == len(proposals)
+        awaited = Counter(proposal.request for proposal in proposals if not proposal.is_settled)
+        assert all(each.waiting and each.proposed == awaited[each] for each in self._requests())
+        for slot in self._pool.slots():
+            assert slot.promised.keys() <= self._proposals.keys()
+            assert +slot.taken == sum(map(Counter, slot.promised.values()), Counter())
+            assert (slot in self._pool.free) == (slot.offer is not None)
 
     def _match(self) -> None:
         if self._round is None and (self._fresh or self._pool.fresh):
