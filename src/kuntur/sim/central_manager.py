@@ -1,0 +1,66 @@
+"""The central manager's shell."""
+
+from random import Random
+
+from kuntur.cm.core.manager import CentralManagerCore
+from kuntur.cm.core.negotiator import Settings
+from kuntur.protocol import matching
+from kuntur.sim.network import End, Network
+from kuntur.sim.observer import Observer
+from kuntur.sim.world import Host, Process
+
+
+class CentralManager(Process):
+    def __init__(self, host: Host, network: Network, observer: Observer, settings: Settings) -> None:
+        super().__init__(host, "cm")
+        self._network, self._observer, self._settings = network, observer, settings
+
+    def boot(self) -> None:
+        random = Random(self.world.random.random())
+        self.core = CentralManagerCore(self._settings, self.host.now(), random)
+        self._links: dict[int, End] = {}
+        self._is_step_due = False
+        self._network.listen(self, self.name + matching.SLOTS_LINK, self._accept_machine)
+        self._network.listen(self, self.name + matching.DEMAND_LINK, self._accept_access_point)
+
+    def ring(self) -> None:
+        if not self._is_step_due:
+            self._is_step_due = True
+            self.after(0.0001, self._step)
+
+    def _accept_machine(self, end: End) -> None:
+        def hear(messages: list[matching.Slots]) -> None:
+            for message in messages:
+                self.core.on_slots(end.number, message, self.host.now())
+            self.ring()
+
+        def lose() -> None:
+            self.core.on_machine_gone(self._links.pop(end.number).number, self.host.now())
+            self.ring()
+
+        self._links[end.number] = end
+        end.read(matching.Slots, hear, lose)
+
+    def _accept_access_point(self, end: End) -> None:
+        def hear(messages: list[matching.FromAccessPoint]) -> None:
+            for message in messages:
+                self.core.on_demand(end.number, message, self.host.now())
+            self.ring()
+
+        def lose() -> None:
+            self.core.on_access_point_gone(self._links.pop(end.number).number)
+
+        self._links[end.number] = end
+        end.read(matching.FromAccessPoint, hear, lose)
+        self.core.on_access_point(end.number, end.peer)
+        self.ring()
+
+    def _step(self) -> None:
+        self._is_step_due = False
+        for number, message in self.core.step(self.host.now()):
+            if end := self._links.get(number):
+                self.step("send")
+                end.send(message)
+        if self._observer.checks_cores:
+            self.core.check()
+        self.set_alarm(self.core.next_step_at())

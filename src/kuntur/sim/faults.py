@@ -1,0 +1,180 @@
+"""All that goes wrong, and the masters and administrators who put it right again."""
+
+import functools
+
+from kuntur.ep.core import events
+from kuntur.sim.access_point import AccessPoint
+from kuntur.sim.execution_point import ExecutionPoint
+from kuntur.sim.network import End
+from kuntur.sim.pool import Pool
+from kuntur.sim.referee import Referee
+from kuntur.sim.world import Fuse, Host, Process, Work
+
+OUTAGE_MAX_S = 60.0
+
+# The steps of finishing a job are few among the rest, so they are aimed at by name.
+_FINISHING = (
+    "stage",
+    "commit",
+    "act on a commit",
+    "rename",
+    "conclude",
+    "discard",
+    "write a log",
+    "sync a log",
+)
+
+
+class Faults(Process):
+    def __init__(self, pool: Pool, referee: Referee) -> None:
+        super().__init__(Host(pool.world, "fate"), "faults")
+        self._pool, self._referee, self._choose = pool, referee, pool.world.random.choice
+        self._kinds = [
+            *[self._crash_process] * 5,
+            *[self._crash_host, self._freeze, self._unplug, self._cut, self._stall] * 2,
+            *[self._set_clock, self._vacate, self._stop_machine, self._reconfigure],
+        ]
+        self._quiet_at = 0.0
+
+    def favour_some(self) -> None:
+        """Faults of a few kinds meet each other more often than faults of all kinds do."""
+        self._kinds = self.world.random.choices(self._kinds, k=6)
+
+    def strike(self) -> None:
+        self._choose(self._kinds)()
+
+    def heal(self) -> float:
+        """Let nothing more go wrong. Returns the time by which all that has will be over."""
+        for process in self._pool.processes():
+            process.fuse = None
+        for machine in self._pool.machines:
+            machine.sandboxes.failure_rate = 0
+        return max(self._quiet_at, self.world.time)
+
+    def _outage_s(self, processes: list[Process], is_freeze: bool = False) -> float:
+        seconds = (
+            self.world.between(0.05, 2) if self.world.chance(0.5) else self.world.between(2, OUTAGE_MAX_S)
+        )
+        self._referee.troubled(processes, seconds, is_freeze)
+        self._quiet_at = max(self._quiet_at, self.world.time + seconds)
+        return seconds
+
+    def _victim(self) -> Process:
+        living = [process for process in self._pool.processes() if process.is_up]
+        return self._choose([*living, *self._pool.access_points.values()])
+
+    def _crash_process(self) -> None:
+        victim = self._victim()
+        self._light_fuse(victim, functools.partial(self._kill, [victim]))
+
+    def _crash_host(self) -> None:
+        victim = self._victim()
+        self._light_fuse(victim, functools.partial(self._cut_power, victim.host))
+
+    def _light_fuse(self, victim: Process, blow: Work) -> None:
+        world = self.world
+        if not victim.is_up:
+            return
+        if world.chance(0.25):
+            blow()
+        elif isinstance(victim, AccessPoint) and world.chance(0.6):
+            victim.fuse = Fuse(self._choose(_FINISHING), world.random.randrange(3), blow)
+        else:
+            victim.fuse = Fuse(None, world.random.randrange(15), blow)
+
+    def _kill(self, victims: list[Process], restarted: list[Process] | None = None) -> float:
+        seconds = self._outage_s(victims)
+        self.note("kill", *(victim.name for victim in victims), f"for {seconds:.2f} s")
+        for victim in victims:
+            victim.kill()
+        for victim in victims if restarted is None else restarted:
+            self.after(seconds * (1 - self.world.random.random() / 100), victim.start)
+        return seconds
+
+    def _cut_power(self, host: Host) -> None:
+        """Its peers get no goodbye, and after it nobody remembers that local jobs were running."""
+        self.note("cut the power of", host.name)
+        remote = [end.far for end in self._remote_ends() if end.process.host is host]
+        on_demand = [each for point in self._pool.access_points.values() for each in point.local_machine]
+        living = [process for process in host.processes if process.is_up]
+        seconds = self._kill(living, [process for process in living if process not in on_demand])
+        for end in remote:
+            end.sever(self.world.random.random() * (seconds + 1))
+        for process in host.processes:
+            process.lose_power()
+        host.booted_at = self.world.time
+
+    def _freeze(self) -> None:
+        host = self._victim().host
+        seconds = self._outage_s(host.processes, is_freeze=True)
+        self.note("freeze", host.name, f"for {seconds:.2f} s")
+        host.frozen_until = max(host.frozen_until, self.world.time + seconds)
+        self._time_out_links(host, seconds)
+
+    def _unplug(self) -> None:
+        host = self._victim().host
+        seconds = self._outage_s(host.processes)
+        self.note("unplug", host.name, f"for {seconds:.2f} s")
+        host.unplugged_until = max(host.unplugged_until, self.world.time + seconds)
+        self._time_out_links(host, seconds)
+
+    def _time_out_links(self, host: Host, seconds: float) -> None:
+        for end in self._remote_ends():
+            if end.process.host is host and self.world.chance(0.5):
+                self._sever(end, seconds)
+
+    def _cut(self) -> None:
+        if ends := self._remote_ends():
+            end = self._choose(ends)
+            self._sever(end, self._outage_s([end.process, end.far.process]))
+
+    def _sever(self, end: End, within_s: float) -> None:
+        """Each end finds out in its own time. The far one may first get what was on its way."""
+        self.note("cut the link between", end.process.name, "and", end.far.process.name)
+        end.sever(self.world.random.random() * within_s)
+        if self.world.chance(0.5):
+            end.far.sever(self.world.random.random() * within_s)
+        else:
+            end.far.stalled_until = self.world.time + self.world.random.random() * within_s
+
+    def _stall(self) -> None:
+        if ends := self._remote_ends():
+            end = self._choose(ends)
+            seconds = self._outage_s([end.process, end.far.process])
+            self.note("delay all from", end.far.process.name, "to", end.process.name, f"for {seconds:.2f} s")
+            end.stalled_until = max(end.stalled_until, self.world.time + seconds)
+
+    def _remote_ends(self) -> list[End]:
+        return [end for end in self._pool.network.ends if end.process.host is not end.far.process.host]
+
+    def _set_clock(self) -> None:
+        host, jump_s = self._victim().host, self._choose((-1, 1)) * self.world.between(1, 4000)
+        self.note("set the clock of", host.name, f"by {jump_s:+.0f} s")
+        host.wall_error_s += jump_s
+
+    def _vacate(self) -> None:
+        self._administer(events.Vacate(fast=self.world.chance(0.5)))
+
+    def _stop_machine(self) -> None:
+        self._administer(self._choose((events.Retire(), events.Shutdown(False), events.Shutdown(True))))
+
+    def _administer(self, event: events.Event) -> None:
+        machine = self._choose(self._pool.machines)
+        machine.on_finish = functools.partial(self._kill, [machine, machine.keeper])
+        if machine.is_up:
+            machine.after(0.001, functools.partial(self._command, machine, event))
+
+    def _command(self, machine: ExecutionPoint, event: events.Event) -> None:
+        self.note("tell", machine.name, event)
+        if not isinstance(event, events.Retire):
+            for sandbox in machine.sandboxes.on_disk.values():
+                self._referee.spoiled(sandbox)
+        machine.handle(event)
+
+    def _reconfigure(self) -> None:
+        victim = self._victim()
+        self.note("reconfigure", victim.name)
+        if isinstance(victim, ExecutionPoint):
+            victim.after(0.001, lambda: victim.handle(events.Configured(victim.terms)))
+        elif isinstance(victim, AccessPoint) and victim.is_up:
+            victim.after(0.001, lambda: victim.ready().reconfigure(victim.settings))

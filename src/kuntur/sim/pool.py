@@ -1,0 +1,137 @@
+"""A simulated pool, put together from configuration files and submit files as a real one is."""
+
+import dataclasses
+import functools
+
+from kuntur.ap.core.settings import Settings
+from kuntur.ap.settings import read_settings
+from kuntur.classad import ad_to_wire, to_wire
+from kuntur.cm.core import negotiator
+from kuntur.cm.shell import read_settings as read_manager_settings
+from kuntur.config import Config, Reader, logical_lines
+from kuntur.ep.configuring import name_of, read_terms
+from kuntur.ep.core.terms import Terms
+from kuntur.protocol import requests
+from kuntur.sim.access_point import AccessPoint
+from kuntur.sim.central_manager import CentralManager
+from kuntur.sim.execution_point import ExecutionPoint
+from kuntur.sim.network import Network
+from kuntur.sim.observer import Observer
+from kuntur.sim.world import WALL_START, Host, Process, World
+from kuntur.submit import Checks, Description, Site, Submission
+from kuntur.submit.files import UnseenFiles
+
+DISK_KB = 100 << 20
+
+# So that nothing depends on the machine that runs the simulation.
+_BASE = """
+ARCH = X86_64
+OPSYS = LINUX
+UID_DOMAIN = sim
+FILESYSTEM_DOMAIN = sim
+DETECTED_CPUS = 1
+DETECTED_MEMORY = 1024
+STARTER_SETS_HOME_ENV = false
+"""
+
+
+class Pool:
+    """Add the central manager first. Each `text` is a configuration file, and `host` a machine's name."""
+
+    def __init__(self, network: Network, observer: Observer) -> None:
+        self.network, self.observer = network, observer
+        self.world: World = network.world
+        self.hosts: dict[str, Host] = {}
+        self.managers: list[CentralManager] = []
+        self.access_points: dict[str, AccessPoint] = {}
+        """By address."""
+        self.machines: list[ExecutionPoint] = []
+
+    def add_manager(self, host: str, text: str = "") -> CentralManager:
+        manager = CentralManager(self._host(host), self.network, self.observer, _manager_settings(host, text))
+        self.managers.append(manager)
+        manager.start()
+        return manager
+
+    def add_access_point(self, host: str, text: str = "") -> AccessPoint:
+        settings, manager = _access_point_settings(host, text), self.managers[0].name
+        access_point = AccessPoint(self._host(host), self.network, self.observer, settings, manager)
+        self.access_points[access_point.address] = access_point
+        local = self._machine(host, text, local=True)
+        access_point.local_machine = [local.keeper, local]
+        access_point.start()
+        return access_point
+
+    def add_machine(self, host: str, text: str) -> ExecutionPoint:
+        machine = self._machine(host, text, local=False)
+        machine.keeper.start()
+        machine.start()
+        return machine
+
+    def processes(self) -> list[Process]:
+        return [process for host in self.hosts.values() for process in host.processes]
+
+    def close(self) -> None:
+        for process in self.processes():
+            for task in list(process.tasks):
+                task.cancel()
+        for access_point in self.access_points.values():
+            access_point.store.db.close()
+
+    def _machine(self, host: str, text: str, local: bool) -> ExecutionPoint:
+        home = _address(host) if _address(host) in self.access_points else None
+        terms, manager = _terms(host, text, local)._replace(home_address=home), self.managers[0].name
+        machine = ExecutionPoint(
+            self._host(host), self.network, self.observer, terms, manager, self.access_points
+        )
+        self.machines.append(machine)
+        return machine
+
+    def _host(self, name: str) -> Host:
+        if name not in self.hosts:
+            self.hosts[name] = Host(self.world, name)
+        return self.hosts[name]
+
+
+@functools.lru_cache(1000)
+def submission_of(text: str) -> requests.Submission:
+    """What condor_submit would send for a submit file of one cluster. It still needs its two ids."""
+    config = _config("SUBMIT", "desk", "")
+    site = Site.here(config)._replace(user="nobody", directory="/home", now=int(WALL_START))
+    submission = Submission(Description(site), config, Checks(UnseenFiles()), lambda: 1)
+    submission.read(text, "job.sub")
+    (cluster,) = submission.clusters
+    jobs = [{name: v if v is None else to_wire(v) for name, v in job.items()} for job in cluster.jobs]
+    return requests.Submission(
+        id="", cluster=0, ad=ad_to_wire(cluster.ad), jobs=jobs, factory=cluster.factory
+    )
+
+
+def _address(host: str) -> str:
+    return f"ap@{host}"
+
+
+def _config(subsystem: str, host: str, text: str) -> Config:
+    config = Config(subsystem, None, {})
+    whole = f"{_BASE}\nFULL_HOSTNAME = {host}\nLOCAL_DIR = /{host}\n{text}"
+    leftovers = list(Reader(config).read(logical_lines(whole, f"the configuration of {host}")))
+    assert not leftovers, leftovers
+    return config
+
+
+@functools.lru_cache(1000)
+def _manager_settings(host: str, text: str) -> negotiator.Settings:
+    return read_manager_settings(_config("COLLECTOR", host, text))
+
+
+@functools.lru_cache(1000)
+def _access_point_settings(host: str, text: str) -> Settings:
+    return dataclasses.replace(read_settings(_config("SCHEDD", host, text)), address=_address(host))
+
+
+@functools.lru_cache(1000)
+def _terms(host: str, text: str, local: bool) -> Terms:
+    config = _config("STARTD", host, text)
+    known = dict.fromkeys(("HasFileTransfer", "HasSelfCheckpointTransfers"), True)
+    terms = read_terms(config, name_of(config, local), local, DISK_KB, {**known})
+    return terms._replace(keeps_history=False)

@@ -1,0 +1,128 @@
+"""One seed's test: make a pool, break it while users work, heal it, and demand that all ends well."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from kuntur.sim import audit
+from kuntur.sim.faults import Faults
+from kuntur.sim.network import Network
+from kuntur.sim.pool import Pool
+from kuntur.sim.referee import Referee
+from kuntur.sim.users import Users
+from kuntur.sim.world import World
+
+STORM_S = 40.0
+DRAIN_MAX_S = 1200.0
+"""Half the longest lease: once every machine is back, no job should have to wait for one."""
+TIDY_EVERY_S = 30.0
+SETTLE_S = 125.0
+"""Longer than any role waits before it lets go of something."""
+STEPS_MAX = 100_000
+
+_LEASES_S = (20, 20, 45, 2400)
+_MACHINE = "NUM_CPUS = 2\nMEMORY = 1024\nPOLLING_INTERVAL = 20\n"
+_MACHINES = ("", "", "NUM_CPUS = 3", "CLAIM_WORKLIFE = 5", "NUM_SLOTS = 2", 'START = Owner != "bo"')
+_ACCESS_POINTS = ("", "", "", "MAX_JOBS_RUNNING = 2", "JOB_START_DELAY = 1")
+
+
+class Trial:
+    def __init__(self, seed: int, keeps_story: bool = False) -> None:
+        self.world = world = World(seed, keeps_story)
+        self._referee = Referee(world)
+        self._pool = Pool(Network(world, world.between(0.001, 0.1)), self._referee)
+        self._build()
+        self._faults = Faults(self._pool, self._referee)
+        lease_s = world.random.choice(_LEASES_S)
+        self._users = [
+            Users(self._pool.network, self._referee, access_point, lease_s)
+            for access_point in self._pool.access_points.values()
+        ]
+
+    def run(self) -> None:
+        """Raises AssertionError if a promise is broken, and whatever a core raises."""
+        try:
+            self._storm()
+            self._drain()
+            self._audit()
+        finally:
+            self._pool.close()
+            for users in self._users:
+                users.kill()
+
+    def _build(self) -> None:
+        world, pool, choose = self.world, self._pool, self.world.random.choice
+        pool.add_manager(choose(("hub", "ap1")))
+        for host in ("ap1", "ap2")[: choose((1, 1, 1, 2))]:
+            access_point = pool.add_access_point(host, choose(_ACCESS_POINTS))
+            access_point.commit_max_s = world.between(0.001, 0.2)
+            access_point.files.transfer_max_s = world.between(0.01, 10)
+        # The first machine can run any job. One on an access point's host is under the same master.
+        pool.add_machine(choose(("ap1", "ep1", "ep1")), _MACHINE)
+        for host in ("ep2", "ep3")[: choose((0, 1, 1, 2))]:
+            pool.add_machine(host, _MACHINE + choose(_MACHINES))
+        for machine in pool.machines:
+            machine.sandboxes.failure_rate = choose((0, 0, 0.1))
+        for host in pool.hosts.values():
+            host.wall_error_s = choose((0, 0, -30, 30))
+
+    def _storm(self) -> None:
+        world, faults, random = self.world, self._faults, self.world.random
+        faults.favour_some()
+        for moment in [random.random() * STORM_S / 2 for _ in range(random.randint(2, 4))]:
+            self._ask(moment, Users.submit)
+            # Most happens just after a submission, so that is when much should go wrong.
+            for _ in range(random.randint(0, 4)):
+                faults.after(moment + world.between(0.001, STORM_S / 2), faults.strike)
+            for _ in range(random.randint(0, 2)):
+                self._ask(moment + world.between(0.01, STORM_S / 2), Users.meddle)
+        world.run_until(STORM_S, STEPS_MAX)
+        world.note("trial", "heals the pool")
+        world.run_until(faults.heal() + 1, STEPS_MAX)
+
+    def _ask(self, delay_s: float, work: Callable[[Users], Coroutine[Any, Any, None]]) -> None:
+        users = self.world.random.choice(self._users)
+        users.after(delay_s, lambda: users.begin(work(users)))
+
+    def _drain(self) -> None:
+        world = self.world
+        deadline = world.time + DRAIN_MAX_S
+        while waiting := self._unfinished():
+            assert world.time < deadline, f"work is left in a healed pool: {waiting}"
+            for users in self._users:
+                users.begin(users.tidy())
+            world.run_until(world.time + TIDY_EVERY_S, STEPS_MAX)
+        world.note("trial", "has seen all work end")
+        world.run_until(world.time + SETTLE_S, STEPS_MAX)
+
+    def _unfinished(self) -> list[str]:
+        unfinished = [f"{users.name} are busy" for users in self._users if users.tasks]
+        for access_point in self._pool.access_points.values():
+            for cluster in access_point.core.queue.clusters.values():
+                jobs = [
+                    f"{job.id} {job.lookup('phase')}: {job.lookup('phasereason')}"
+                    for job in cluster.jobs.values()
+                ]
+                unfinished += jobs or [f"cluster {cluster.id}"]
+        return unfinished
+
+    def _audit(self) -> None:
+        pool = self._pool
+        for users in self._users:
+            users.audit()
+        for access_point in pool.access_points.values():
+            ledger = self._referee.ledger(access_point)
+            audit.audit_logs(access_point, ledger)
+            audit.audit_results(access_point, ledger)
+            audit.audit_access_point(access_point)
+        for machine in pool.machines:
+            audit.audit_machine(machine)
+        for manager in pool.managers:
+            audit.audit_manager(manager, pool.machines)
+
+
+def failure_of(trial: Trial) -> Exception | None:
+    try:
+        trial.run()
+    except Exception as error:
+        return error
+    return None
