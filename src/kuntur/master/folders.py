@@ -58,7 +58,7 @@ class Folders:
                 os.makedirs(path, 0o700, exist_ok=True)
             except OSError as error:
                 raise config.error(name, f"is {path}, which cannot be made: {error.strerror}") from None
-        self._log_bytes_max = config.integer("MAX_DEFAULT_LOG")
+        self._log_bytes_max = config.size("MAX_DEFAULT_LOG")
         self._logs = config.text("LOG")
 
     def make_socket_folder(self) -> None:
@@ -76,6 +76,16 @@ class Folders:
         # systemd-tmpfiles passes over a folder that is locked, however old its files are.
         with suppress(BlockingIOError):
             fcntl.flock(os.open(self.sockets, os.O_RDONLY), fcntl.LOCK_SH | fcntl.LOCK_NB)
+
+    def remove_sockets(self) -> None:
+        """Only dead sockets and their locks go, in case the folder is not this pool's alone."""
+        with suppress(OSError):
+            for path in map(self.socket, os.listdir(self.sockets)):
+                with suppress(FileNotFoundError):
+                    if stat.S_ISSOCK(os.lstat(path).st_mode) and not is_listening(path):
+                        os.unlink(path)
+                        os.unlink(f"{path}.lock")
+            os.rmdir(self.sockets)
 
     def socket(self, name: str) -> str:
         return os.path.join(self.sockets, name)

@@ -19,7 +19,6 @@ from kuntur.master.http import Request, Server
 from kuntur.master.routes import Routes
 from kuntur.master.supervisor import Settings, Supervisor
 from kuntur.model.errors import KunturError
-from kuntur.model.roles import TITLES
 from kuntur.model.sockets import listen
 
 _INSPECTION_SECONDS = 2.0
@@ -128,12 +127,7 @@ class Master:
     def _clear_up(self) -> None:
         self._supervisor.kill_strays()
         records.remove(self.folders.run, "off")
-        for name in TITLES:
-            for path in (self.folders.socket(name), self.folders.socket(f"{name}.lock")):
-                with suppress(OSError):
-                    os.unlink(path)
-        with suppress(OSError):
-            os.rmdir(self.folders.sockets)
         self._listener.close()
+        self.folders.remove_sockets()
         self._server.finish(seconds=1)
         self.folders.log("Stopped")

@@ -54,6 +54,7 @@ def run(command: Sequence[str], config_files: Sequence[str]) -> int:
 
         def guard() -> int:
             with leftovers:
+                processes.adopt_orphans()
                 processes.signal_when_orphaned(_ORPHANED)
                 if os.getppid() != parent:
                     return 1

@@ -5,6 +5,7 @@ from typing import cast
 
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
+from kuntur.cli.condor.selecting import CONSTRAINT, POOL, check_pool, constraint_of, is_this_machine
 from kuntur.client import CentralManager, Connection
 from kuntur.client.master import How, Master
 from kuntur.client.personal import ensure_running
@@ -16,7 +17,8 @@ _USAGE = "[options] [HOST]"
 _TARGETS = (
     Option("n|ame", "HOST", "the machine, which must be this one"),
     Option("a|ll", "", "every machine of the pool"),
-    *unsupported("po|ol", "ad|dr", "an|nex", "deb|ug"),
+    POOL,
+    *unsupported("ad|dr", "an|nex", "deb|ug"),
 )
 _DAEMONS = (
     Option("d|aemon su|bsystem", "NAME", "only the role that has this name in DAEMON_LIST"),
@@ -75,12 +77,12 @@ def reconfig(arguments: Arguments) -> int:
 @command(
     "condor_vacate",
     "[options] [HOST | SLOT@HOST]...",
-    (*_TARGETS, *_WAYS[:2], Option("c|onstraint", "EXPR", "only the slots for which this is true")),
+    (*_TARGETS, *_WAYS[:2], CONSTRAINT),
 )
 def vacate(arguments: Arguments) -> int:
     config, fast = _config(arguments), _how(arguments) == "fast"
     slots = [name for name in _names(arguments) if "@" in name]
-    if constraint := arguments.value("constraint"):
+    if constraint := constraint_of(arguments):
         slots += [str(row[0]) for row in CentralManager(config).query(["Machine"], constraint).rows(["Name"])]
         if not slots:
             raise UsageError(f"no slot matches {constraint}")
@@ -101,10 +103,10 @@ def _names(arguments: Arguments) -> list[str]:
 
 def _config(arguments: Arguments) -> Config:
     config = load()
-    here = ("localhost", config.text("HOSTNAME").lower(), config.text("FULL_HOSTNAME").lower())
+    check_pool(config, arguments)
     for name in _names(arguments):
-        if name.rpartition("@")[2].lower() not in here:
-            raise Unreachable(f"Can't find address for {name}: the pool's only machine is {here[-1]}")
+        if not is_this_machine(config, name.rpartition("@")[2]):
+            raise Unreachable(f"Can't find address for {name}: only this machine can be reached")
     return config
 
 
