@@ -146,6 +146,17 @@ def test_a_new_master_adopts_the_roles_and_no_job_notices(personal):
     assert "cm" in personal.pids()
 
 
+def test_an_adopted_role_is_watched_where_there_is_no_pidfd(personal):
+    personal.configure("DAEMON_LIST = SCHEDD")
+    (personal.folder / "sitecustomize.py").write_text("import os\nvars(os).pop('pidfd_open', None)\n")
+    personal.environ["PYTHONPATH"] = str(personal.folder)
+    personal.run("kuntur", "pool", "start")
+    adopted = personal.pid("ap")
+    personal.kill("master")
+    assert personal.pid("ap") == adopted
+    personal.kill("ap")
+
+
 def test_stop_ends_roles_that_have_lost_their_master(personal):
     job = personal.start_job()
     pids = personal.pids()
