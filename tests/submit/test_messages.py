@@ -20,6 +20,7 @@ RUN = "executable = run.sh\n"
         ("requirements = Requirements && HasA", "did you mean $(requirements)?"),
         ("+Project = \u201cphysics\u201d", "write straight quotes"),
         ("+Note = two words", 'if it is text, write "two words"'),
+        pytest.param('+Note = "' + '\\"' * 100_000 + "x", "a double quote is not closed", id="many quotes"),
         ("+Note = 1;", "does not end with a semicolon"),
         ("universe = chocolate", "expected one of vanilla, local, scheduler"),
         ("hold = perhaps", "expected true or false"),
@@ -36,6 +37,7 @@ RUN = "executable = run.sh\n"
         ("initialdir = absent", "there is no folder"),
         ("input = absent.txt", "there is no "),
         ("transfer_input_files = *.csv", "wildcards work only in `queue ... matching`"),
+        pytest.param("output = " + "a/" * 100_000 + "o", "a path may have 4095 characters", id="long path"),
         ("output = .", "is a folder"),
         ("log = run.sh/job.log", "run.sh is not a folder"),
         ("request_gpus = 1", "Kuntur does not support GPUs yet"),
@@ -70,6 +72,11 @@ def test_a_mistake_in_a_later_job_names_that_job(prepare):
         ConfigError, match=r"line 2: priority = high: expected a whole number \(in job 1\.2\)"
     ):
         prepare(RUN + "priority = $(p)\nqueue p in 1 2 high\n")
+
+
+def test_a_macro_cannot_bring_in_a_nul(prepare):
+    with pytest.raises(ConfigError, match="the value of output holds a NUL"):
+        prepare(RUN + "output = a$INT(0,%c)\nqueue\n")
 
 
 def test_the_executable_is_not_looked_for_in_initialdir(prepare, folder):

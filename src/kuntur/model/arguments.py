@@ -61,7 +61,7 @@ def _variables(entries: Iterable[str]) -> dict[str, str]:
     for entry in entries:
         name, equals, value = entry.partition("=")
         if not (name and equals):
-            raise ValueError(f"{entry!r} is not of the form NAME=value")
+            raise ValueError(f"{entry[:70]!r} is not of the form NAME=value")
         variables[name] = value
     return variables
 

@@ -9,7 +9,7 @@ from kuntur.config.errors import excerpt
 from kuntur.submit.commands import BY_NAME, BY_SPELLING, SECTION_OF
 from kuntur.submit.description import Description
 from kuntur.submit.errors import SubmitError
-from kuntur.submit.files import UnseenFiles, absolute
+from kuntur.submit.files import PATH_CHARS_MAX, UnseenFiles, absolute
 from kuntur.submit.kinds import BOOLEAN, PATH, Kind
 
 Strictness = Literal["error", "warn", "skip"]
@@ -92,7 +92,10 @@ class Draft:
             self.set(attribute, value)
 
     def macro(self, name: str) -> str:
-        return (self.description.value(name) or "").strip(" \t\n")
+        text = self.description.value(name) or ""
+        if "\0" in text:
+            raise SubmitError(f"the value of {name} holds a NUL character", self._origin)
+        return text.strip(" \t\n")
 
     def text(self, command: str) -> str:
         """A command's expanded text; "" if it was not given."""
@@ -142,7 +145,7 @@ class Draft:
 
     def check_written(self, command: str, path: str) -> None:
         self.check_file(command, self.files.writable, path)
-        if self.files.are_seen:
+        if self.files.are_seen and len(path) <= PATH_CHARS_MAX:
             self.checks.folders[path.rpartition("/")[0] or "/"] = self.strictness() == "error"
 
     def strictness(self) -> Strictness:

@@ -7,6 +7,9 @@ import os
 import re
 import stat
 
+PATH_CHARS_MAX = 4095
+NAME_CHARS_MAX = 255
+
 
 def is_url(name: str) -> bool:
     return "://" in name and re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", name) is not None
@@ -87,6 +90,8 @@ class Files(UnseenFiles):
         folder, _, name = path.rpartition("/")
         if not name:
             return f"{path} is a folder's name; name a file in it"
+        if len(path) > PATH_CHARS_MAX or len(name) > NAME_CHARS_MAX:
+            return f"a path may have {PATH_CHARS_MAX} characters, and a file's name {NAME_CHARS_MAX}"
         if folder not in self._writable_folders:
             nearest = (
                 os.path.dirname(missing[0]) if (missing := missing_folders(folder or "/")) else folder or "/"
@@ -126,6 +131,8 @@ def _size_bytes(path: str) -> int:
 def _missing(path: str) -> str:
     from kuntur.submit.errors import closest
 
+    if len(path) > PATH_CHARS_MAX:
+        return f"a path may have {PATH_CHARS_MAX} characters"
     folder, name = os.path.split(path)
     if '"' in name:
         return f"there is no {path}; write the name without quotes"

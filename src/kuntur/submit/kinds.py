@@ -41,18 +41,20 @@ def expression(text: str) -> Stored:
 
 
 def _likely_fix(text: str) -> str:
-    bare = re.sub(r'"(?:[^"\\]|\\.)*"', '""', text)
+    # Every other piece between unescaped quotes lies outside strings.
+    pieces = text.replace('\\"', "").split('"')
+    bare = " ".join(pieces[::2])
     if re.search("[\u201c\u201d]", bare):
         return '; write straight quotes (") in place of the curly ones'
     if "#" in bare:
         return "; a comment needs a line of its own"
-    if bare.count('"') % 2:
+    if len(pieces) % 2 == 0:
         return "; a double quote is not closed"
     if bare.count("(") != bare.count(")"):
         return "; the parentheses do not pair up"
     if re.search(r"(?<![=!<>?])=(?![=?!])", bare):
         return "; compare with == rather than ="
-    if re.fullmatch(r"[\w /.:@,-]+", text):
+    if re.fullmatch(r"[\w /.:@,-]{1,200}", text):
         return f'; if it is text, write "{text}"'
     return ""
 

@@ -49,6 +49,7 @@ PROGRAM = Section("The program", (
     ruled("error stderr", TEXT, "Err", "The file for its standard error, which may be the output file."),
     Command("remote_initialdir", TEXT, "RemoteIwd", "The folder to run in on the EP."),
     Command("core_size", INTEGER, "CoreSize", "The largest core file, in bytes."),
+    Command("stack_size", EXPRESSION, "StackSize", "The limit on the stack, in bytes."),
     Command("want_io_proxy", BOOLEAN, "WantIOProxy", "Let the job use Chirp."),
     ruled("+<name> MY.<name>", EXPRESSION, "", "Any attribute of the job ad. Text needs double quotes."),
 ))

@@ -160,7 +160,6 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
           "Read standard input from the AP; here it is transferred first."),
     Command("skip_if_dataflow", BOOLEAN, "SkipIfDataflow",
             "Skip a job whose outputs are newer than its inputs."),
-    Command("stack_size", EXPRESSION, "StackSize", "The limit on the stack; a job has that of its EP."),
     Command("manifest", BOOLEAN, "ManifestDesired", "List the sandbox before and after the job."),
     Command("manifest_dir", TEXT, "ManifestDir", "The folder for those lists."),
     Command("starter_debug", NAME, "JobStarterDebug",

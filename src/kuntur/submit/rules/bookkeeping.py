@@ -101,5 +101,7 @@ def concurrency_limits(job: Draft) -> None:
         limits = sorted(str(listed).lower().split(","))
         for limit in limits:
             if not re.fullmatch(r"[a-z_]\w*(\.[a-z_]\w*)?(:[0-9]*\.?[0-9]+)?", limit, re.ASCII):
-                raise job.mistake("concurrency_limits", f"{limit} is not of the form name[.part][:amount]")
+                raise job.mistake(
+                    "concurrency_limits", f"{limit[:70]} is not of the form name[.part][:amount]"
+                )
         job.set("ConcurrencyLimits", ",".join(limits))

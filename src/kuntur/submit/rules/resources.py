@@ -35,11 +35,11 @@ def memory(job: Draft) -> None:
     if job.has("JobVMMemory") and not job.text("request_memory"):
         job.default("RequestMemory", kinds.expression("MY.JobVMMemory"))
     retries = _sized_request(job, "request_memory") or _increases(job)
-    _set_retries(job, "RetryRequestMemory", retries)
+    _set_retries(job, "retry_request_memory", "RetryRequestMemory", retries)
 
 
 def disk(job: Draft) -> None:
-    _set_retries(job, "RetryRequestDisk", _sized_request(job, "request_disk"))
+    _set_retries(job, "retry_request_disk", "RetryRequestDisk", _sized_request(job, "request_disk"))
 
 
 def _request(job: Draft, command: str, amount: Stored | None) -> None:
@@ -104,9 +104,10 @@ def _increases(job: Draft) -> list[Stored]:
     return sizes
 
 
-def _set_retries(job: Draft, attribute: str, sizes: list[Stored]) -> None:
+def _set_retries(job: Draft, command: str, attribute: str, sizes: list[Stored]) -> None:
     if sizes:
-        job.set(attribute, kinds.expression("{" + ",".join(unparse(size, old=True) for size in sizes) + "}"))
+        listed = "{" + ",".join(unparse(size, old=True) for size in sizes) + "}"
+        job.set(attribute, job.convert(command, kinds.EXPRESSION, listed))
 
 
 def gpus(job: Draft) -> None:
@@ -145,7 +146,7 @@ def gpu_properties(job: Draft) -> None:
     ]
     if clauses:
         first = [] if own is None else [f"({unparse(own, old=True)})"]
-        job.set("RequireGPUs", kinds.expression(" && ".join(first + clauses)))
+        job.set("RequireGPUs", job.convert("require_gpus", kinds.EXPRESSION, " && ".join(first + clauses)))
 
 
 def is_custom(key: str) -> bool:
@@ -168,7 +169,8 @@ def rank(job: Draft) -> None:
     added = job.setting(setting_for_universe(job, "APPEND_RANK_VANILLA", "APPEND_RANK"), kinds.EXPRESSION)
     terms = [term for term in (own, added) if term is not None] or [0.0]
     if len(terms) > 1:
-        terms = [kinds.expression(" + ".join(f"({unparse(term, old=True)})" for term in terms))]
+        total = " + ".join(f"({unparse(term, old=True)})" for term in terms)
+        terms = [job.convert("rank", kinds.EXPRESSION, total)]
     job.set("Rank", terms[0])
 
 
