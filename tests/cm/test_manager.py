@@ -143,3 +143,10 @@ def test_a_waiting_shape_is_told_why(manager, slot, job, reason):
     manager.want(1, 1, **job)
     manager.wait(1)
     assert reason in manager.sent[-1].reasons[1]
+
+
+def test_only_a_missing_machine_is_summoned(manager):
+    manager.slots(**{"slot1@ep@host": {}})
+    for name in ("host", "ep@host"):
+        manager.core.on_demand(AP, matching.Missing([name]), manager.now)
+    assert manager.core.step(manager.now) == [(EP, matching.Summons("there"))]

@@ -10,6 +10,7 @@ from kuntur.keeper.messages import Cause
 from kuntur.model.states import Phase
 from kuntur.protocol import claims
 from kuntur.protocol.claims import Evicted, Exited, Failed
+from kuntur.protocol.matching import Summons
 
 
 @pytest.fixture
@@ -183,3 +184,7 @@ def test_after_any_storm_the_machine_comes_back_whole(rig, seed):
             rig.exit(attempt, None, Cause.KILLED)
     assert rig.slots("Cpus", "Memory", "State") == {"slot1": (4, 4096, "Unclaimed")}
     assert not rig.entries and not rig.sandboxes
+
+
+def test_an_access_point_that_was_forgotten_in_a_restart_is_dialled_when_it_asks(tmp_path):
+    assert actions.Dial("/far") in Rig(tmp_path).send(events.Matched([Summons("/far")]))

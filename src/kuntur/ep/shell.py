@@ -26,7 +26,7 @@ from kuntur.net.link import Link, central_manager_address, keep_dialling
 from kuntur.net.serving import answer, read
 from kuntur.net.tasks import Alarm, background, crash, now
 from kuntur.protocol.claims import CLAIMS_LINK, ToExecutionPoint
-from kuntur.protocol.matching import SLOTS_LINK, Match, Slots
+from kuntur.protocol.matching import SLOTS_LINK, Match, Slots, Summons
 
 LAST_WORDS_S = 2.0
 
@@ -149,7 +149,7 @@ class Shell:
     async def _hear_manager(self, link: Link) -> None:
         self._manager = link
         self._handle(events.ManagerLinked())
-        async for matches in link.batches(Match):
+        async for matches in link.batches(Match | Summons):
             self._handle(events.Matched(matches))
         self._manager = None
         self._handle(events.ManagerLost())

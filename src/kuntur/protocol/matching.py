@@ -37,6 +37,12 @@ class Match(Message):
     """The shape's ad: only the attributes that bear on matching."""
 
 
+class Summons(Message):
+    """To an execution point: dial this access point, which believes that it has attempts there."""
+
+    address: str
+
+
 class Shape(msgspec.Struct, gc=False):
     """Idle jobs that no slot can tell apart."""
 
@@ -65,6 +71,15 @@ class Advertise(Message):
     ads: list[WireAd]
 
 
+class Missing(Message):
+    """Execution points that have attempts of ours and no link to us. It is repeated while that lasts.
+
+    One that has restarted may know nothing of us, and would leave its jobs to wait out their leases.
+    """
+
+    machines: list[str]
+
+
 class Significant(Message):
     """The job attributes, in lower case, that some slot or the negotiator refers to. It only ever grows."""
 
@@ -77,5 +92,5 @@ class Unmatched(Message):
     reasons: dict[int, str]
 
 
-FromAccessPoint = Demand | Advertise
+FromAccessPoint = Demand | Advertise | Missing
 ToAccessPoint = Significant | Unmatched

@@ -103,7 +103,8 @@ class ExecutionPoint(Process):
             self.handle(events.ManagerLost())
 
         self._to_manager = end
-        end.read(matching.Match, lambda matches: self.handle(events.Matched(matches)), lose)
+        expected = matching.Match | matching.Summons
+        end.read(expected, lambda matches: self.handle(events.Matched(matches)), lose)
         self.handle(events.ManagerLinked())
 
     def _linked_to_access_point(self, address: str, end: End) -> None:

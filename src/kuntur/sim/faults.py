@@ -31,10 +31,12 @@ class Faults(Process):
         self._pool, self._referee, self._choose = pool, referee, pool.world.random.choice
         self._kinds = [
             *[self._crash_process] * 5,
-            *[self._crash_host, self._freeze, self._unplug, self._cut, self._stall] * 2,
+            *[self._crash_host, self._freeze, self._unplug, self._cut, self._flap, self._stall] * 2,
             *[self._set_clock, self._vacate, self._stop_machine, self._reconfigure],
         ]
         self._quiet_at = 0.0
+        self._doomed_links = 0
+        pool.network.on_link = self._on_link
 
     def favour_some(self) -> None:
         """Faults of a few kinds meet each other more often than faults of all kinds do."""
@@ -45,6 +47,7 @@ class Faults(Process):
 
     def heal(self) -> float:
         """Let nothing more go wrong. Returns the time by which all that has will be over."""
+        self._doomed_links = 0
         for process in self._pool.processes():
             process.fuse = None
         for machine in self._pool.machines:
@@ -126,6 +129,15 @@ class Faults(Process):
     def _cut(self) -> None:
         if ends := self._remote_ends():
             end = self._choose(ends)
+            self._sever(end, self._outage_s([end.process, end.far.process]))
+
+    def _flap(self) -> None:
+        self._doomed_links = 2
+        self._cut()
+
+    def _on_link(self, end: End) -> None:
+        if self._doomed_links and end.process.host is not end.far.process.host:
+            self._doomed_links -= 1
             self._sever(end, self._outage_s([end.process, end.far.process]))
 
     def _sever(self, end: End, within_s: float) -> None:

@@ -109,6 +109,8 @@ class Network:
         self.world = world
         self.ends: dict[End, None] = {}
         """Those that are open."""
+        self.on_link: Callable[[End], None] = lambda _: None
+        """Is shown the dialler's end of each new link."""
         self._latency_max_s = latency_max_s
         self._listeners: dict[str, _Listener] = {}
         self._count = 0
@@ -150,6 +152,7 @@ class Network:
                 client.note("links to", server.name)
                 self._listeners[address].accept(far)
                 linked(near)
+                self.on_link(near)
                 await near.closed
                 delay_s = REDIAL_FIRST_S
             await Sleep(delay_s * (1 - self.world.random.random() / 2))

@@ -40,6 +40,7 @@ _KINDS = (
     ("leave_in_queue = true", "0"),
     ("hold = true", "0"),
     ("next_job_start_delay = 4", "0"),
+    ("next_job_start_delay = 30", "0"),
     ("noop_job = $(Process) == 0", "0"),
 )
 _EDITS: tuple[Changes, ...] = ({"JobPrio": 5}, {"RequestMemory": 500}, {"RequestCpus": 1}, {"Color": "red"})

@@ -84,6 +84,7 @@ class AccessPointCore:
         while dispatch.serve_local():
             budget = self._review.catch_up(budget)
         self.demand.tell(dispatch.headroom)
+        self.demand.summon()
         return queue.take_batch()
 
     def next_batch_at(self) -> float | None:
@@ -91,7 +92,7 @@ class AccessPointCore:
         queue = self.queue
         if queue.stale or queue.stale_clusters or self.machines.free_claims:
             return queue.now.steady
-        times = (queue.alarms.next_due(), self.demand.advertise_at)
+        times = (queue.alarms.next_due(), self.demand.advertise_at, self.demand.summon_at)
         return min((time for time in times if time is not None), default=None)
 
     def check(self) -> None:

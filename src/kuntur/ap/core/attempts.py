@@ -79,7 +79,7 @@ class Attempts:
         reason = f"{machine.name} was silent for longer than the job's lease of {attempt.lease_s:g} s"
         self._journal.write(job, events.reconnect_failed(job.id, queue.now.wall, attempt.slot, reason))
         if claim := machine.claims.get(attempt.claim):
-            self._machines.drop_claim(claim)
+            self._machines.release_claim(claim)
         self._outcomes.conclude(job, protocol.Evicted(reason))
 
     def note_transfer(self, job: Job, direction: Direction, step: TransferStep, size: int) -> None:

@@ -134,7 +134,10 @@ class Commands:
         match act.action:
             case Action.HOLD if status == HELD:
                 return ALREADY_DONE
-            case Action.HOLD if status not in (REMOVED, COMPLETED):
+            # One whose outputs are being put in place has as good as ended: it must not run again.
+            case Action.HOLD if status not in (REMOVED, COMPLETED) and not (
+                job.attempt and job.attempt.outcome
+            ):
                 lifecycle.hold(job, reason, HoldCode.UserRequest, act.subcode)
             case Action.RELEASE if status == HELD and job.lookup("holdreasoncode") != HoldCode.SpoolingInput:
                 lifecycle.release(job, reason)

@@ -13,6 +13,7 @@ from kuntur.protocol import Message, matching
 
 ADVERTISE_INTERVAL_S = 0.5
 ADVERTISE_INTERVAL_PER_CLUSTER_S = 0.0005
+SUMMON_INTERVAL_S = 5.0
 
 
 class Demand:
@@ -23,6 +24,7 @@ class Demand:
         self._had_headroom = True
         self._advertised_changes = -1
         self._advertise_at = float("-inf")
+        self._summon_at = float("-inf")
         self._started_at = int(queue.now.wall)
 
     def set_link(self, link: int | None) -> None:
@@ -45,6 +47,22 @@ class Demand:
     def advertise_at(self) -> float | None:
         is_current = self._advertised_changes == self._queue.changes
         return None if is_current or self.link is None else self._advertise_at
+
+    @property
+    def summon_at(self) -> float | None:
+        return self._summon_at if len(self._machines.by_name) > len(self._machines.by_link) else None
+
+    def summon(self) -> None:
+        """Ask for the machines that have attempts and no link: of the central manager, or of our master."""
+        queue = self._queue
+        if (due := self.summon_at) is None or due > queue.now.steady:
+            return
+        self._summon_at = queue.now.steady + SUMMON_INTERVAL_S
+        missing = [machine for machine in self._machines.by_name.values() if machine.link is None]
+        attempts = (next(iter(machine.jobs)).attempt for machine in missing)
+        queue.batch.wants_local_machine |= any(each and each.runs_as != "slot" for each in attempts)
+        if self.link is not None:
+            self._send(matching.Missing([machine.name for machine in missing]))
 
     def tell(self, headroom: int) -> None:
         queue, machines, shapes = self._queue, self._machines, self._queue.shapes

@@ -92,6 +92,8 @@ class Review:
         return 1
 
     def _job(self, job: Job) -> None:
+        if job.attempt and job.attempt.outcome:
+            return  # it has won, and what becomes of it is decided once its outputs are in place
         if verdict := self._policy.periodic(job):
             self._obey(job, verdict)
         elif job.attempt:

@@ -86,6 +86,10 @@ class CentralManagerCore:
                 access_point.address = access_point.ads[0].text("MyAddress")
                 self._fresh.update(dict.fromkeys(access_point.requests.values()))
             return
+        if isinstance(message, matching.Missing):
+            links = self._pool.links_to(set(message.machines)) if access_point.address else []
+            self._sends += [(link, matching.Summons(access_point.address)) for link in links]
+            return
         for shape in message.shapes:
             job = ad_from_wire(shape.job)
             access_point.requests[shape.id] = Request(

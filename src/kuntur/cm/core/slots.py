@@ -57,6 +57,11 @@ class Pool:
     def slots(self) -> list[Slot]:
         return [slot for machine in self._machines.values() for slot in machine.slots.values()]
 
+    def links_to(self, machines: set[str]) -> list[int]:
+        """A slot's name is its own, an @, and its machine's."""
+        firsts = (next(iter(machine.slots.values()), None) for machine in self._machines.values())
+        return [slot.link for slot in firsts if slot and slot.name.partition("@")[2] in machines]
+
     def update(self, link: int, news: Slots) -> None:
         machine = self._machines.setdefault(link, _Machine())
         if news.machine is not None:

@@ -6,7 +6,7 @@ from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.terms import Terms
 from kuntur.keeper import messages as keeper
 from kuntur.protocol.claims import Failed, ToExecutionPoint
-from kuntur.protocol.matching import Match
+from kuntur.protocol.matching import Match, Summons
 
 
 class Event(Struct, gc=False):
@@ -55,7 +55,7 @@ class ManagerLost(Event):
 
 
 class Matched(Event):
-    matches: list[Match]
+    matches: list[Match | Summons]
 
 
 class Linked(Event):

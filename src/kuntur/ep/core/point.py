@@ -22,6 +22,7 @@ from kuntur.model.clock import Now
 from kuntur.model.errors import Refused
 from kuntur.model.posix import SIGKILL, kill_signal
 from kuntur.protocol import claims as protocol
+from kuntur.protocol.matching import Summons
 
 FAREWELL_S, FAST_FAREWELL_S = 3.0, 0.5
 """How long a shutdown waits for access points to take its last results."""
@@ -172,7 +173,10 @@ class ExecutionPoint:
 
     def _on_matched(self, event: events.Matched) -> None:
         for match in event.matches:
-            self._claims.consider(match)
+            if isinstance(match, Summons):
+                self._peers.reach(match.address)
+            else:
+                self._claims.consider(match)
 
     def _on_linked(self, event: events.Linked) -> None:
         peer, terms = self._peers.by_address[event.address], self._turn.terms

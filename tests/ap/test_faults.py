@@ -1,0 +1,49 @@
+"""Orders of events that the simulator found to matter."""
+
+from kuntur.model.states import ActionResult
+from kuntur.model.transfers import Move
+from kuntur.protocol import claims, matching
+
+MOVE = Move("/.staged", "/out")
+
+
+def run_one(desk, **attributes):
+    desk.submit(**attributes)
+    claim = desk.offer()
+    desk.start()
+    return claim
+
+
+def test_a_machine_that_has_attempts_and_no_link_is_summoned_until_it_comes(desk):
+    run_one(desk)
+    desk.unlink()
+    desk.wait(6)
+    assert desk.messages(matching.Missing) == [matching.Missing(["ep"])] * 2
+    desk.attach()
+    desk.wait(60)
+    assert len(desk.messages(matching.Missing)) == 2
+
+
+def test_the_local_machine_is_asked_for_after_a_reboot(desk):
+    desk.attach(local=True)
+    desk.submit(JobUniverse=7)
+    desk.start()
+    desk.core.attempts.unlink(desk.link)
+    assert desk.core.take_batch().wants_local_machine
+
+
+def test_a_claim_is_given_back_when_its_lease_runs_out_on_a_link_that_is_only_slow(desk):
+    claim = run_one(desk, JobLeaseDuration=20)
+    desk.wait(30)
+    assert desk.messages(claims.ReleaseClaim) == [claims.ReleaseClaim(claim.id)]
+
+
+def test_nothing_makes_a_job_run_again_once_its_outputs_are_being_put_in_place(desk):
+    run_one(desk, PeriodicHold="JobStatus == 2 && time() - EnteredCurrentStatus > 5")
+    desk.core.attempts.stage(desk.job(), [MOVE])
+    desk.end()
+    desk.wait(10)
+    assert desk.act("hold", "1.0").results == {"1.0": ActionResult.BAD_STATUS}
+    desk.core.outcomes.delivered(desk.job(), None)
+    desk.settle()
+    assert desk.events() == [0, 1, 5]
