@@ -47,3 +47,30 @@ def test_nothing_makes_a_job_run_again_once_its_outputs_are_being_put_in_place(d
     desk.core.outcomes.delivered(desk.job(), None)
     desk.settle()
     assert desk.events() == [0, 1, 5]
+
+
+def test_an_attach_that_was_held_up_on_an_older_link_is_ignored(desk):
+    claim = run_one(desk)
+    desk.unlink()
+    slow, desk.link = 100, 101
+    desk.tell(claims.Attach("elsewhere", {}, [claim], [desk.report()]))
+    desk.core.attempts.receive(slow, "ep", claims.Attach("elsewhere", {}, [], []))
+    desk.end()
+    assert desk.runs == ["1.0.1"] and desk.job() is None
+
+
+def test_a_start_delay_may_be_longer_than_the_lease(desk):
+    desk.submit(2, JobLeaseDuration=20, NextJobStartDelay=60)
+    desk.offer()
+    desk.end()
+    desk.wait(61)
+    assert desk.runs == ["1.0.1", "1.1.1"]
+    assert desk.events("1.1") == [0]
+
+
+def test_a_job_that_was_logged_as_disconnected_is_logged_as_evicted_if_it_never_arrived(desk):
+    desk.submit()
+    desk.offer()
+    desk.unlink()
+    desk.attach()
+    assert desk.events() == [0, 22, 4]

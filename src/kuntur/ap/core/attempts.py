@@ -123,6 +123,9 @@ class Attempts:
     def _attach(self, link: int, name: str, attach: protocol.Attach) -> None:
         queue, machines = self._queue, self._machines
         machine = machines.named(name)
+        if link < machine.newest_link:  # it was held up on a link that the machine has since given up
+            return
+        machine.newest_link = link
         if machine.link is not None:
             self._detach(machine)
         machine.link, machine.heard_at, machine.ad = link, queue.now.steady, ad_from_wire(attach.machine)
@@ -149,7 +152,7 @@ class Attempts:
         if not is_there:
             lost = protocol.Evicted(f"{machine.name} came back without the job")
             never_sent = protocol.Declined(f"the link to {machine.name} dropped before the job had started")
-            self._outcomes.conclude(job, lost if attempt.started_at else never_sent)
+            self._outcomes.conclude(job, lost if attempt.started_at or attempt.disconnected else never_sent)
             return
         if attempt.disconnected:
             attempt.disconnected = False

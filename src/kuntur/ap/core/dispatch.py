@@ -67,6 +67,7 @@ class Dispatch:
         attempt, machine = job.attempt, self._machines.of(job)
         assert attempt
         job.wait = None
+        machine.heard_at = self._queue.now.steady  # until now it may have had no lease to renew
         self._machines.introduce(job.cluster, machine)
         own = {name: _UNDEFINED if value is None else value for name, value in job.own_to_wire().items()}
         own |= {

@@ -31,6 +31,7 @@ class Machine:
     name: str
     heard_at: float
     link: int | None = None
+    newest_link: int = 0
     is_sibling: bool = False
     """It is under our own master, so while its link is up it is alive."""
     ad: Ad = field(default_factory=Ad)

@@ -7,7 +7,7 @@ from kuntur.ap.core.attempts import Attempts
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories
-from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Cluster, Job, Wait
+from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, Cluster, Job, Wait
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.outcomes import Outcomes
@@ -116,11 +116,13 @@ class Review:
 
     def _attempt(self, job: Job) -> None:
         assert job.attempt
-        if job.wait and (job.attempt.stop or job.status not in (RUNNING, SUSPENDED)):
-            job.attempt.stop_is_quiet = True
-            self._outcomes.conclude(job, Declined("it was stopped before its turn to start"))
-            return
-        if job.wait and not self._still_waits(job):
+        if job.wait:  # it has not been sent, so it has no lease yet
+            if job.attempt.stop or self._machines.of(job).link is None:
+                job.attempt.stop_is_quiet = True
+                self._outcomes.conclude(job, Declined("it was stopped or lost its slot before its turn came"))
+                return
+            if self._still_waits(job):
+                return
             self._dispatch.send(job)
         self._attempts.watch_lease(job)
 
