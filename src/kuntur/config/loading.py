@@ -44,6 +44,11 @@ def load(
     return config
 
 
+def read_further(config: Config, path: str) -> None:
+    """Add a file that overrides even the environment, as a DAG's own does."""
+    _Loader(config).read_source(path)
+
+
 def _choose_main_file(config: Config) -> str:
     if named := config.environ.get("CONDOR_CONFIG"):
         config.source = "environment"

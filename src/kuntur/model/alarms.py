@@ -19,6 +19,9 @@ class Alarms(Generic[Key]):
     def __len__(self) -> int:
         return len(self._due)
 
+    def __contains__(self, key: Key) -> bool:
+        return key in self._due
+
     def set(self, key: Key, due: float) -> None:
         if due < self._due.get(key, float("inf")):
             self._due[key] = due

@@ -1,6 +1,6 @@
 """The one table of settings. A setting is listed only when code reads it."""
 
-from kuntur.config.settings import ap, basics, cm, ep, pool, predefined, submit, tools, transfer
+from kuntur.config.settings import ap, basics, cm, dagman, ep, pool, predefined, submit, tools, transfer
 from kuntur.config.settings.setting import Setting
 
 # The titles head the sections of the reference page.
@@ -12,6 +12,7 @@ SECTIONS: dict[str, tuple[Setting, ...]] = {
     "Execution point": ep.SETTINGS,
     "File transfer": transfer.SETTINGS,
     "Submission": submit.SETTINGS,
+    "Workflows": dagman.SETTINGS,
     "Commands": tools.SETTINGS,
     "Predefined macros": predefined.SETTINGS,
 }
