@@ -9,17 +9,17 @@ from support import require, wait_until
 
 
 def test_http_in_and_out_with_a_passing_fault(pool, start, web, tmp_path):
-    web.files["/in?v=1"], web.failures = b"data" * 1_000_000, [503]
+    web.files["/in?v=%2F"], web.failures = b"data" * 1_000_000, [503]
     start(
         pool,
         "cp in 'a b'; echo said",
-        f"transfer_input_files = {web.url}/in?v=1",
+        f"transfer_input_files = {web.url}/in?v=%2F",
         f"output_destination = {web.url}/to",
     )
     pool.finish("log")
     assert pool.events("log") == [0, 1, 5]
-    assert web.files["/to/a%20b"] == web.files["/in?v=1"]
-    assert sorted(web.files) == ["/in?v=1", "/to/a%20b"]
+    assert web.files["/to/a%20b"] == web.files["/in?v=%2F"]
+    assert sorted(web.files) == ["/in?v=%2F", "/to/a%20b"]
     assert (tmp_path / "out").read_text() == "said\n"
 
 

@@ -22,8 +22,9 @@ def spool(access_point: AccessPoint, cluster: int) -> None:
     waiting = f"JobStatus == {JobStatus.HELD} && HoldReasonCode == {HoldCode.SpoolingInput}"
     for ad in list(access_point.query(Selection(ids=[str(cluster)], constraint=waiting)).ads()):
         job, listing = _id_of(ad), list_inputs(Plan(ad))
-        if listing.fault:
-            raise _failure(f"Cannot spool the input of job {job}", listing.fault)
+        skipped = (Fault(f"{name} is neither a file nor a folder") for name in listing.skipped)
+        if fault := listing.fault or next(skipped, None):
+            raise _failure(f"Cannot spool the input of job {job}", fault)
         path = f"/v1/spool/{job}/input?size={size_of(listing.sources)}"
         b"".join(access_point.connection.request("POST", path, Packer(listing.sources).chunks()))
 

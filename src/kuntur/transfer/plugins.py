@@ -92,14 +92,16 @@ def shown(url: str) -> str:
     return scheme + separator + host.rpartition("@")[2] + slash + path
 
 
-async def run_plugin(plugin: Plugin, mode: Mode, errands: Sequence[Errand], around: Surroundings) -> None:
-    """Raises TransferError for the first errand that failed."""
+async def run_plugin(plugin: Plugin, mode: Mode, errands: list[Errand], around: Surroundings) -> None:
+    """Raises TransferError for the first errand that failed, and leaves in the list those still to do."""
     if not plugin.takes_lists:
-        for errand in errands:
+        while errands:
+            errand = errands[0]
             arguments = errand if mode == "download" else reversed(errand)
             status, complaint = await run_program([*plugin.command, *arguments], around)
             if status:
                 raise TransferError(_fault(mode, errand.url, Ad(), status, complaint))
+            del errands[0]
         return
     papers = f"{around.folder}/.plugin-{os.urandom(6).hex()}"
     try:
@@ -114,6 +116,8 @@ async def run_plugin(plugin: Plugin, mode: Mode, errands: Sequence[Errand], arou
     failed = next((result for result in results if not result.boolean("TransferSuccess")), None)
     if failed is not None:
         url = failed.text("TransferUrl", errands[0].url)
+        done = {result.text("TransferUrl") for result in results if result.boolean("TransferSuccess")}
+        errands[:] = [errand for errand in errands if errand.url == url or errand.url not in done] or errands
         raise TransferError(_fault(mode, url, failed, status, complaint))
     if status or len(results) < len(errands):
         url = errands[min(len(results), len(errands) - 1)].url

@@ -13,7 +13,7 @@ import ssl
 import sys
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 import fsspec
 
@@ -87,7 +87,10 @@ class Web(Store):
         # Some servers mark a .gz file as an encoding, but its bytes are what the job wants.
         client = {"timeout": timeout, "trust_env": True, "auto_decompress": False}
         headers = {"Accept-Encoding": "identity"}
-        return fsspec.filesystem("http", client_kwargs=client, headers=headers), url
+        # Escapes must stay as they are, since a signature may cover them.
+        client["requote_redirect_url"] = False
+        url = quote(os.fsencode(url), safe="%/:?@!$&'()*+,;=[]")
+        return fsspec.filesystem("http", client_kwargs=client, headers=headers, encoded=True), url
 
     def download(self, local: str) -> None:
         self.system.get_file(self.path, local, chunk_size=CHUNK_BYTES)
@@ -118,12 +121,30 @@ class Bucket(Store):
         )
         return system, path
 
+    def download(self, local: str) -> None:
+        self.system.get_file(self.path, local, chunksize=S3_PART_BYTES, max_concurrency=2)
+
     def upload(self, local: str) -> None:
         part_bytes = max(S3_PART_BYTES, os.path.getsize(local) // 9000)  # S3 takes 10,000 parts
         self.system.put_file(local, self.path, chunksize=part_bytes, max_concurrency=2)
 
 
-_STORES = {"file": Disk, "http": Web, "https": Web, "s3": Bucket, "gs": Bucket}
+class Federation(Store):
+    def open(self, url: str) -> tuple[Any, str]:
+        if scheme_of(url) == "osdf":
+            return fsspec.filesystem("osdf"), url
+        return fsspec.filesystem("pelican", federation_discovery_url="/".join(url.split("/")[:3])), url
+
+
+_STORES = {
+    "file": Disk,
+    "http": Web,
+    "https": Web,
+    "s3": Bucket,
+    "gs": Bucket,
+    "osdf": Federation,
+    "pelican": Federation,
+}
 
 
 def main(arguments: list[str]) -> int:

@@ -9,7 +9,7 @@ from kuntur.model.transfers import Direction, Move, TransferStep
 
 
 class Host(Protocol):
-    """Each method raises Refused if the job is gone or, given an attempt, if that is not the job's current one.
+    """Each method raises Refused if the job is gone or, given an attempt, if that is not its current one.
 
     The coroutines return once the change is committed.
     """
@@ -26,7 +26,7 @@ class Host(Protocol):
         """Show a transfer's progress in the job's ad and log. `size` is in bytes, for FINISHED."""
 
     async def stage(self, attempt: AttemptId, moves: list[Move]) -> None:
-        """Record the attempt's synced outputs, to be renamed into place if and when its outcome is accepted."""
+        """Record the attempt's synced outputs, to be renamed into place if its outcome is accepted."""
 
     async def checkpoint(self, attempt: AttemptId, number: int) -> None:
         """Make a whole, synced checkpoint the job's latest: its CheckpointNumber. Numbers only rise."""

@@ -27,6 +27,7 @@ SHARED_BYTES_MIN = 128 << 10
 
 class Inventory(NamedTuple):
     sources: list[Source]
+    skipped: list[str]
     checkpoint_bytes: int
     packer: Packer
     first: bytes
@@ -53,6 +54,10 @@ class Inputs:
             limit = settings.size_limit(plan.ad, Direction.INPUT, size)
             if limit and size > limit.size:
                 return _faulty(limit.fault)
+            if found.skipped:
+                await exchange.host.log(
+                    attempt, f"Input left out (not a file): {', '.join(found.skipped[:20])}"
+                )
             cached = set(wanted.cached)
             size -= size_of([source for source in found.sources if source.entry.version in cached])
             urls = [item.source for item in plan.url_inputs]
@@ -136,7 +141,11 @@ def _take_stock(plan: Plan, checkpoint: str, share: bool) -> Inventory:
     packer = Packer(sources)
     is_small = len(sources) < 1000 and sum(e.size for _, e in sources if not e.version) < CHUNK_BYTES // 4
     return Inventory(
-        sources, tree_bytes(checkpoint) if checkpoint else 0, packer, packer.read() if is_small else b""
+        sources,
+        listing.skipped,
+        tree_bytes(checkpoint) if checkpoint else 0,
+        packer,
+        packer.read() if is_small else b"",
     )
 
 

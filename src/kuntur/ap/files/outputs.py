@@ -38,7 +38,8 @@ class Outputs:
         exchange, size = self._exchange, number_in(request, "size")
         with exchange.transfer(request) as caller:
             attempt, plan, lane = caller
-            limit = await self._begin(caller, size)
+            # The start of an output that is here already is noted with its end, so that they share a commit.
+            limit = await self._begin(caller, size, quietly=request.content.is_eof())
             tag = f"{exchange.tag}-{attempt}"
             if not plan.spooled:
                 return reply(
@@ -96,29 +97,31 @@ class Outputs:
             return reply(writing(path, error))
         return reply()
 
-    async def _begin(self, caller: Caller, size: int) -> Limit | None:
+    async def _begin(self, caller: Caller, size: int, quietly: bool = False) -> Limit | None:
         settings = self._exchange.settings
         limit = settings.size_limit(caller.plan.ad, Direction.OUTPUT, size)
         queues = settings.must_queue(min(size, limit.size) if limit else size)
         user = settings.queue_user(caller.plan.ad) if queues else None
-        await self._exchange.turns.begin(caller.attempt, Direction.OUTPUT, user)
+        if queues or not quietly:
+            await self._exchange.turns.begin(caller.attempt, Direction.OUTPUT, user)
         return limit
 
     async def _stage(
         self, request: web.Request, caller: Caller, staging: Staging, limit: Limit | None
     ) -> Fault | None:
         """What did arrive is staged even after a fault, since stdout and stderr must still come back."""
-        host, (attempt, _, lane) = self._exchange.host, caller
+        host, turns, (attempt, _, lane) = self._exchange.host, self._exchange.turns, caller
         unpacker = Unpacker(staging, durable=True, limit=limit)
         try:
             await receive(lane, request.content, unpacker)
+            assert unpacker.ending
+            await turns.begin(attempt, Direction.OUTPUT, None)
+            if not (unpacker.fault or unpacker.ending.fault):
+                turns.finish(attempt, Direction.OUTPUT, unpacker.size)
             await host.stage(attempt, staging.moves)
         except BaseException:
             lane.then(staging.drop_all)
             raise
-        assert unpacker.ending
-        if not (unpacker.fault or unpacker.ending.fault):
-            self._exchange.turns.finish(attempt, Direction.OUTPUT, unpacker.size)
         for note in unpacker.ending.notes[:NOTES_MAX]:
             await host.log(attempt, note)
         return unpacker.fault

@@ -48,7 +48,7 @@ SETTINGS: tuple[Setting, ...] = (
         "URL_TRANSFER_RETRIES",
         "integer",
         "4",
-        "Further tries after a passing fault, before the job goes back to the queue.",
+        "Further tries after a passing fault before the job is requeued; four times as many for uploads.",
     ),
     Setting(
         "CHECKPOINT_DESTINATION_MAPFILE",

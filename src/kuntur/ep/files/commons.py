@@ -1,8 +1,6 @@
 """What all the sandboxes of an execution point share."""
 
-import asyncio
 import itertools
-import logging
 import os
 import zlib
 
@@ -12,14 +10,11 @@ from kuntur.config import Config
 from kuntur.ep.files.ads import AdPrinter
 from kuntur.ep.files.cache import InputCache
 from kuntur.ep.files.chirp import ChirpServer
+from kuntur.ep.files.scratch import Leftovers
 from kuntur.ep.files.settings import Settings
 from kuntur.model.ids import AttemptId
 from kuntur.net.link import session
 from kuntur.transfer.agent import FileAgent
-from kuntur.transfer.folders import remove_tree
-
-REMOVE_AFTER_S = 0.02
-"""Scratch folders go in batches, which saves waking a thread for each."""
 
 
 class Commons:
@@ -27,6 +22,7 @@ class Commons:
         self.settings = Settings(config)
         self.agent = FileAgent()
         self.cache = InputCache(self.agent, config.text("INPUT_CACHE"), self.settings.cache_bytes)
+        self.leftovers = Leftovers(self.agent)
         self.printer = AdPrinter()
         address = os.path.join(config.text("DAEMON_SOCKET_DIR"), "local-chirp" if local else "chirp")
         self.chirp = ChirpServer(address)
@@ -35,8 +31,6 @@ class Commons:
         self._run = os.urandom(3).hex()
         self._numbers = itertools.count()
         self._sessions: dict[str, aiohttp.ClientSession] = {}
-        self._doomed: list[str] = []
-        self._remover = self.agent.lane()
 
     def new_scratch(self, attempt: AttemptId) -> str:
         return f"{self.settings.execute}/{self.prefix}{attempt}_{self._run}{next(self._numbers):x}"
@@ -46,28 +40,8 @@ class Commons:
             self._sessions[address] = session(address)
         return self._sessions[address]
 
-    def remove_soon(self, scratch: str) -> None:
-        if not self._doomed:
-            asyncio.get_running_loop().call_later(REMOVE_AFTER_S, self._remove_doomed)
-        self._doomed.append(scratch)
-
     async def close(self) -> None:
-        await self._remover.run(remove_all, self._take_doomed())
+        await self.leftovers.flush()
         self.chirp.close()
         for each in self._sessions.values():
             await each.close()
-
-    def _remove_doomed(self) -> None:
-        self._remover.then(remove_all, self._take_doomed())
-
-    def _take_doomed(self) -> list[str]:
-        doomed, self._doomed = self._doomed, []
-        return doomed
-
-
-def remove_all(folders: list[str]) -> None:
-    for folder in folders:
-        try:
-            remove_tree(folder)
-        except OSError as error:
-            logging.warning("Could not delete %s: %s", folder, error)

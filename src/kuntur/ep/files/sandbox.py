@@ -13,9 +13,10 @@ import msgspec
 from kuntur.classad import Ad
 from kuntur.ep.core.launch import Launch
 from kuntur.ep.files import outputs
-from kuntur.ep.files.commons import Commons, remove_all
+from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.courier import Courier
 from kuntur.ep.files.inputs import Input
+from kuntur.ep.files.scratch import make_scratch, remove_all
 from kuntur.ep.files.site import Site
 from kuntur.ep.files.streams import Streams
 from kuntur.model.holds import HoldCode
@@ -24,7 +25,7 @@ from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
 from kuntur.transfer.chirp import SOCKET_VARIABLE
-from kuntur.transfer.faults import TransferError, explain, fault_of
+from kuntur.transfer.faults import Fault, TransferError, explain, fault_of
 from kuntur.transfer.folders import Folder, tree_bytes
 from kuntur.transfer.plan import CHIRP_CONFIG, JOB_AD, MACHINE_AD, STDERR, STDOUT, Plan, base_name
 
@@ -84,12 +85,12 @@ class Sandbox:
             if self._wants_chirp_port:
                 files[CHIRP_CONFIG] = await self._commons.chirp.configuration(self._cookie)
             if not self.transfers:
-                await self._lane.run(self._make, files)
+                await self._make_from_spare(files)
         except OSError as error:
             raise self._cannot_make(error) from None
         if self.transfers:
             with self._failing(Direction.INPUT, HoldCode.TransferInputError):
-                self._snapshot = await Input(self._site, lambda: self._make_or_fail(files)).receive()
+                self._snapshot = await Input(self._site, lambda: self._make(files)).receive()
             if self._plan.streamed:
                 self._streams = Streams(self._site)
                 with self._failing(Direction.OUTPUT, HoldCode.UnableToOpenOutputStream):
@@ -152,7 +153,7 @@ class Sandbox:
         if self._streams:
             self._streams.stop()
         if self._lane.idle:
-            self._commons.remove_soon(self.scratch)
+            self._commons.leftovers.add(self.scratch, None if self.transfers else self._plan.ad.text("Owner"))
         else:
             self._lane.then(remove_all, [self.scratch])
 
@@ -171,25 +172,23 @@ class Sandbox:
             ad.lookup(key) is not None and ad.boolean(key) for key in ("wantioproxy", "wantremoteupdates")
         )
 
-    def _make(self, files: dict[str, bytes]) -> None:
-        """Blocks."""
-        if self._is_made or self._is_removed:
-            return
-        os.mkdir(self.scratch, 0o700)
-        for name, content in files.items():
-            descriptor = os.open(f"{self.scratch}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
-            try:
-                while content:
-                    content = content[os.write(descriptor, content) :]
-            finally:
-                os.close(descriptor)
-        self._is_made = True
-
-    def _make_or_fail(self, files: dict[str, bytes]) -> None:
+    async def _make_from_spare(self, files: dict[str, bytes]) -> None:
+        spare = self._commons.leftovers.take_spare(self._plan.ad.text("Owner"))
         try:
-            self._make(files)
-        except OSError as error:
-            raise self._cannot_make(error) from None
+            if await self._lane.run(make_scratch, self.scratch, files, spare):
+                spare = None
+        finally:
+            if spare:
+                self._lane.then(remove_all, [spare])
+
+    def _make(self, files: dict[str, bytes]) -> None:
+        """Blocks. Safe to repeat."""
+        if not (self._is_made or self._is_removed):
+            try:
+                make_scratch(self.scratch, files)
+            except OSError as error:
+                raise self._cannot_make(error) from None
+            self._is_made = True
 
     def _cannot_make(self, error: OSError) -> SandboxError:
         """The machine's fault, so the job is not held."""
@@ -249,6 +248,8 @@ class Sandbox:
                 yield
             except OSError as error:
                 raise TransferError(fault_of("using file", error.filename or self.scratch, error)) from None
+            except ValueError as error:  # such as a null byte in a name
+                raise TransferError(Fault(str(error), errno.EINVAL)) from None
         except TransferError as error:
             access_point = self._plan.ad.text("GlobalJobId").partition("#")[0]
             reason = explain(direction, error, access_point, self._slot.text("Name"))

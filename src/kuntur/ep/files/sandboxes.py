@@ -40,7 +40,7 @@ class Sandboxes:
             raise KunturError(f"Cannot use EXECUTE, which is {execute}: {error.strerror}") from None
         for name in names:
             if name.startswith(commons.prefix) and f"{execute}/{name}" not in kept:
-                commons.remove_soon(f"{execute}/{name}")
+                commons.leftovers.add(f"{execute}/{name}")
         if not self._local:
             await commons.cache.clear()
         await commons.chirp.start()

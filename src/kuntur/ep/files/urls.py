@@ -18,6 +18,8 @@ from kuntur.transfer.plugins import (
 )
 
 RETRY_FIRST_S, RETRY_MAX_S = 0.5, 60.0
+UPLOAD_PATIENCE = 4
+"""Giving up on an upload throws away the job's work."""
 
 
 async def move_urls(site: Site, mode: Mode, errands: Sequence[Errand]) -> None:
@@ -33,8 +35,9 @@ async def move_urls(site: Site, mode: Mode, errands: Sequence[Errand]) -> None:
         environment.pop("AWS_SESSION_TOKEN", None)
         environment |= await site.courier.insist(lambda: site.courier.call("keys"))
     around = Surroundings(site.lane, site.scratch, environment, site.settings.plugin_lifetime_s)
+    retries = site.settings.url_retries * (UPLOAD_PATIENCE if mode == "upload" else 1)
     for plugin, its_errands in by_plugin.items():
-        await _persist(plugin, mode, its_errands, around, site.settings.url_retries)
+        await _persist(plugin, mode, its_errands, around, retries)
 
 
 async def _persist(
