@@ -16,7 +16,6 @@ from workloads import RUNNING_JOBS, WORKLOADS
 HERE = Path(__file__).resolve().parent
 REFERENCE = HERE.parent / "reference"
 POOLS = {"Kuntur": ["kuntur", "pool", "exec"], "HTCondor": [str(REFERENCE / "htcondor"), "pool"]}
-DAG_WORKLOADS = ("chain", "fan")
 # These time the machine, not a pool.
 BASELINES = ("xargs_per_s", "cp_sync_mb_per_s")
 LIMIT_S = 1800
@@ -96,8 +95,7 @@ def main() -> int:
     if any(workload.partition("=")[0] not in WORKLOADS for workload in arguments.workloads):
         parser.error(f"the workloads are {', '.join(WORKLOADS)}")
 
-    has_dags = Path(shutil.which("kuntur") or "").with_name("condor_submit_dag").exists()
-    workloads = arguments.workloads or [name for name in WORKLOADS if has_dags or name not in DAG_WORKLOADS]
+    workloads = arguments.workloads or list(WORKLOADS)
     systems = [arguments.only] if arguments.only else list(POOLS)
     if "HTCondor" in systems and (os.geteuid() != 0 or subprocess.call([REFERENCE / "htcondor", "install"])):
         print("Real HTCondor is left out: it needs root, Debian and micromamba.", file=sys.stderr)

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kuntur import __version__
-from kuntur.cli import env, pool
+from kuntur.cli import dag, env, pool
 from kuntur.model.errors import KunturError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(pool.app, name="pool")
+app.add_typer(dag.app, name="dag")
 app.command()(env.env)
 
 

@@ -17,20 +17,26 @@ DESCRIPTIONS_MAX = 2000
 _LOOKS_OUTSIDE = r"(?im)^\s*(?:include\b|(?:queue|iterate)\b.*\b(?:from(?!\s*\()|matching)\b)|\$ENV\("
 
 
-def check_descriptions(dag: Dag, site: Site, config: Config) -> tuple[list[Problem], list[Problem]]:
+def check_descriptions(
+    dag: Dag, site: Site, config: Config, is_strict: bool = False
+) -> tuple[list[Problem], list[Problem]]:
     """Mistakes, and what is one only if nothing mends the file before its node starts."""
     mistakes: list[Problem] = []
     doubts: list[Problem] = []
+    appends = config.boolean("DAGMAN_DEFAULT_APPEND_VARS")
     for node in _samples(dag):
         may_be_written = bool(node.pre or node.parents or node.kind is Kind.FINAL or dag.provisioner)
         try:
             text = text_of(node, site.directory)
             if not re.search(_LOOKS_OUTSIDE, text) and not (may_be_written and not text.strip()):
-                make_jobs(node, text, site, config, Checks(UnseenFiles()), lambda: 1, macros_of(node), {})
+                make_jobs(
+                    node, text, site, config, Checks(UnseenFiles()), lambda: 1, macros_of(node), {}, appends
+                )
         except OSError as error:
-            if not may_be_written:
+            if is_strict or not may_be_written:
                 path = os.path.join(node.directory, node.file)
-                doubts.append(Problem(f"cannot read {path}: {error.strerror}", node.origin, node.kind.value))
+                problem = Problem(f"cannot read {path}: {error.strerror}", node.origin, node.kind.value)
+                (mistakes if is_strict else doubts).append(problem)
         except ConfigError as error:
             problem = Problem(
                 f"{error.message} (node {node.name})", error.origin or node.origin, node.kind.value

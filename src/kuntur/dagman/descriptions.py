@@ -52,6 +52,7 @@ def make_jobs(
     reserve_cluster: Callable[[], int],
     before: Mapping[str, str],
     after: Mapping[str, str],
+    appends_variables: bool,
 ) -> Submission:
     """`before` are macros that the description may override, and `after` override it. Raises ConfigError."""
     directory = os.path.normpath(os.path.join(site.directory, node.directory))
@@ -60,14 +61,13 @@ def make_jobs(
     # Lines are counted from the start of the text, which an error in an inline one must be told.
     source = f"the description of {node.name}" if node.inline else os.path.join(node.directory, node.file)
     here = Origin(f"the VARS of {node.name} ({node.origin})")
-    by_default = config.boolean("DAGMAN_DEFAULT_APPEND_VARS")
     variables = {variable.name.lower(): variable for variable in node.variables}.values()
 
     def define(macros: Mapping[str, str], are_appended: bool) -> None:
         for name, value in macros.items():
             description.define(name, literal(value), node.origin)
         for name, value, is_appended in variables:
-            if (by_default if is_appended is None else is_appended) == are_appended:
+            if (appends_variables if is_appended is None else is_appended) == are_appended:
                 description.define(name, value, here)
 
     try:

@@ -91,7 +91,7 @@ class Options:
     """Ask for an option by its name in ROWS."""
 
     def __init__(self, given: Mapping[str, object] | Iterable[tuple[str, object]] = ()) -> None:
-        """Names may be in any case, with or without - and _. Switches take booleans; repeatable ones, lists."""
+        """Names may be in any case, with or without - and _. A switch takes a boolean; others, a list."""
         self._values: dict[str, list[str]] = {}
         for name, value in given.items() if isinstance(given, Mapping) else given:
             for each in value if isinstance(value, list | tuple) else [value]:

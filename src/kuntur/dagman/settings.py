@@ -65,11 +65,9 @@ def _read(files: Sequence[str], options: Options, directory: str, naming: tuple[
 
 
 def policy_of(config: Config, options: Options) -> Policy:
+    limits = [options.number(option, config.integer(setting)) for option, setting in _THROTTLES]
     return Policy(
-        throttles=Throttles(
-            *(options.number(option, config.integer(setting)) for option, setting in _THROTTLES),
-            submissions=max(1, config.integer("DAGMAN_MAX_SUBMITS_PER_INTERVAL")),
-        ),
+        throttles=Throttles._make([*limits, max(1, config.integer("DAGMAN_MAX_SUBMITS_PER_INTERVAL"))]),
         submit_delay_s=max(0, config.integer("DAGMAN_SUBMIT_DELAY")),
         submit_attempts=min(max(config.integer("DAGMAN_MAX_SUBMIT_ATTEMPTS"), 1), 16),
         is_depth_first=config.boolean("DAGMAN_SUBMIT_DEPTH_FIRST"),

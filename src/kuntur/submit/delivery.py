@@ -52,8 +52,10 @@ class Delivery:
             if folders.get(os.path.dirname(log)):
                 self._open(log)
 
-    def submit(self, cluster: Cluster) -> list[str]:
-        submitted = self._access_point.submit(cluster.number, cluster.ad, cluster.jobs, cluster.factory)
+    def submit(self, cluster: Cluster, submission_id: str = "") -> list[str]:
+        submitted = self._access_point.submit(
+            cluster.number, cluster.ad, cluster.jobs, cluster.factory, submission_id
+        )
         self._sent.append(cluster.number)
         return submitted.warnings
 

@@ -91,15 +91,15 @@ class Submission:
         unused = unused_lines(self.description, self._variables) if of_unused_lines and self.clusters else []
         return [*self.reader.warnings, *self._checks.warnings, *unused]
 
-    def send(self, access_point: AccessPoint) -> list[str]:
-        """Queue every cluster, or none. Returns the AP's warnings."""
+    def send(self, access_point: AccessPoint, submission_id: str = "") -> list[str]:
+        """Queue every cluster, or none. Returns the AP's warnings. Sending an id again queues nothing."""
         logs = [cluster.ad.text(name) for cluster in self.clusters for name in LOGS.values()]
         delivery = Delivery(access_point)
         warnings: list[str] = []
         try:
             delivery.prepare(self._checks.folders, logs)
-            for cluster in self.clusters:
-                warnings += delivery.submit(cluster)
+            for number, cluster in enumerate(self.clusters):
+                warnings += delivery.submit(cluster, submission_id and f"{submission_id}.{number}")
             if self.description.site.is_spooling:
                 delivery.spool()
         except BaseException:

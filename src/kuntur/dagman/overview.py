@@ -1,0 +1,106 @@
+"""How a DAG is doing, as data: from its job's ad, or node by node from its files."""
+
+import json
+import os
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from kuntur.classad import Ad
+from kuntur.client import AccessPoint, Selection
+from kuntur.dagman import nodes_log, rescue
+from kuntur.dagman.core.actions import DagStatus
+from kuntur.dagman.core.workflow import Workflow
+from kuntur.dagman.files import Paths
+from kuntur.dagman.options import Options
+from kuntur.dagman.run import ATTRIBUTE, Run
+from kuntur.dagman.settings import load_dag, policy_of
+from kuntur.eventlog.reader import EventLogReader
+from kuntur.model.errors import KunturError
+from kuntur.model.ids import parse_selector
+from kuntur.model.states import JobStatus, Universe
+
+STDERR_LINES = 5
+STDERR_BYTES = 2000
+
+_NODE_COUNTS = ("Total", "Done", "Prerun", "Queued", "Postrun", "Ready", "Unready", "Failed", "Futile")
+
+
+def find_job(access_point: AccessPoint, job_id: str) -> Ad | None:
+    """In the queue, or else in the history."""
+    selection = Selection([job_id])
+    for query in (access_point.query(selection, 1), access_point.history(selection, 1)):
+        for ad in list(query.ads()):
+            return ad
+    return None
+
+
+def find_dagman(access_point: AccessPoint, job_id: str) -> Ad:
+    if not parse_selector(job_id):
+        raise KunturError(f"{job_id!r} is not the id of a DAGMan job, such as 223")
+    ad = find_job(access_point, job_id)
+    if ad is None:
+        raise KunturError(f"No DAG found for ID {job_id}")
+    if ad.integer("JobUniverse") != Universe.SCHEDULER or " -dag " not in f" {ad.text('Arguments').lower()}":
+        raise KunturError(f"Job {job_id} is not a DAG")
+    return ad
+
+
+def summarize(access_point: AccessPoint, ad: Ad, files: Sequence[str]) -> dict[str, Any]:
+    status = JobStatus(ad.integer("JobStatus"))
+    is_over = status in (JobStatus.COMPLETED, JobStatus.REMOVED)
+    until = ad.integer("EnteredCurrentStatus") if is_over else int(time.time())
+    nodes = {name.lower(): ad.integer(f"DAG_Nodes{name}") for name in _NODE_COUNTS}
+    jobs = {
+        name.lower(): ad.integer(f"DAG_Jobs{name}")
+        for name in ("Submitted", "Running", "Idle", "Held", "Failed")
+    }
+    jobs["succeeded"] = ad.integer("DAG_JobsCompleted") - jobs["failed"]
+    run_seconds = ad.integer("DAG_RunTime")
+    run = Run.parse(ad.text(ATTRIBUTE))
+    rescue_file = os.path.join(ad.text("Iwd"), run.rescue) if run and run.rescue and is_over else ""
+    return {
+        "id": f"{ad.integer('ClusterId')}.{ad.integer('ProcId')}",
+        "files": list(files),
+        "job_status": status.name.lower(),
+        "dag_status": DagStatus(ad.integer("DAG_Status")).name.lower(),
+        "exit_code": ad.integer("ExitCode") if status is JobStatus.COMPLETED else None,
+        "seconds": until - ad.integer("QDate"),
+        "reason": ad.text("DAG_Error") or ad.text("HoldReason") or None,
+        "nodes": nodes,
+        "jobs": jobs,
+        "percent_complete": 100 * nodes["done"] / nodes["total"] if nodes["total"] else 0.0,
+        "goodput_percent": 100 * ad.integer("DAG_GoodTime") / run_seconds if run_seconds else None,
+        "failures": [
+            failure | {"stderr": _end_of_stderr(access_point, failure["job"])}
+            for failure in json.loads(ad.text("DAG_Failures", "[]"))
+        ],
+        "rescue_file": rescue_file if os.path.exists(rescue_file) else None,
+    }
+
+
+def _end_of_stderr(access_point: AccessPoint, job_id: str | None) -> list[str]:
+    ad = find_job(access_point, job_id) if job_id else None
+    path = os.path.join(ad.text("Iwd"), ad.text("Err")) if ad else ""
+    if os.path.isfile(path):
+        with suppress(OSError), open(path, "rb") as file:
+            file.seek(max(os.path.getsize(path) - STDERR_BYTES, 0))
+            return file.read(STDERR_BYTES).decode(errors="replace").rstrip().splitlines()[-STDERR_LINES:]
+    return []
+
+
+def replay(files: Sequence[str], options: Options, ad: Ad) -> Workflow:
+    """The state of every node, as the DAG's latest run left it in the nodes log. `ad` may be empty."""
+    paths = Paths(files, options, ad.text("Iwd") or os.getcwd())
+    dag, config = load_dag(files, options, paths.directory, os.environ)
+    run = Run.parse(ad.text(ATTRIBUTE))
+    start = run.start if run else rescue.starting_point(paths, options, config)
+    if start and os.path.exists(paths.whole(start)):
+        rescue.apply(dag, paths, start, config)
+    workflow = Workflow(dag, policy_of(config, options))
+    log = paths.nodes_log(config, ad.integer("ClusterId"), ad.text("DAGNodeName"))
+    with suppress(FileNotFoundError), EventLogReader(log) as reader:
+        for fact, _ in nodes_log.read(reader):
+            workflow.learn(fact)
+    return workflow
