@@ -1,7 +1,7 @@
 """A table of macros and their expansion, shared by configurations, submit descriptions and transforms."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.references import NAME, Call, Parts, Reference, compile_text, find_references
@@ -58,6 +58,13 @@ class Macros:
         self.reads: set[str] | None = None
         self._expanding: list[str] = []
         self._steps = 0
+
+    def copy(self) -> Self:
+        """One that can be changed, or expanded in another thread, without troubling this one."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        twin.values, twin.definitions, twin._expanding = self.values.copy(), self.definitions.copy(), []
+        return twin
 
     def lookup(self, key: str) -> str | None:
         """The unexpanded value for a lower-case name."""

@@ -62,6 +62,14 @@ def parse_queue(statement: Statement, description: Description, warn: Callable[[
         raise
 
 
+def parse_head(text: str, description: Description) -> tuple[int, Sequence[str]]:
+    """A statement's count and variables, for a caller that has items of its own."""
+    text = description.expand(_without_comment(text)).strip()
+    keyword = _keyword(text)
+    steps, names = _split_head(text[: keyword.start()] if keyword else text)
+    return steps, names or _ITEM
+
+
 def _without_comment(text: str) -> str:
     """Among items, # may start a word, as in a colour. Elsewhere it always starts a comment."""
     before, _, _ = text.partition("#")
