@@ -12,6 +12,8 @@ from kuntur.classad.values import Scope, Stored, Value
 if TYPE_CHECKING:
     from random import Random
 
+    from kuntur.classad.expr import Expr
+
 UserMap: TypeAlias = Callable[[str], str | None]
 CLOCK: Final = "<clock>"
 
@@ -30,7 +32,7 @@ class Context:
     Put a set in `reads` to learn which attributes of MY they look up, and whether they read CLOCK.
     """
 
-    __slots__ = ("active", "depth", "now", "random", "reads", "steps", "user_maps")
+    __slots__ = ("active", "depth", "now", "overrun", "random", "reads", "shares_steps", "steps", "user_maps")
 
     def __init__(
         self, now: float | None, random: Random | None = None, user_maps: Mapping[str, UserMap] | None = None
@@ -40,6 +42,8 @@ class Context:
         self.user_maps = user_maps
         self.reads: set[str] | None = None
         self.steps = STEPS_MAX
+        self.shares_steps = False  # if set, an evaluation goes on with the steps that the last one left
+        self.overrun: Expr | None = None  # the first expression that ran out of them
         self.depth = 0
         self.active: set[tuple[int, int]] = set()
 

@@ -48,13 +48,18 @@ class Expr:
         if context is None:
             context = Context(None)
         else:
-            context.steps = STEPS_MAX
+            context.steps = context.steps - self.node.size if context.shares_steps else STEPS_MAX
             if context.reads is not None:
                 my = Recorder(my, context.reads)
         try:
-            return (self.code or self.compile())(my, target, context)
-        except (OutOfSteps, RecursionError):  # the caller may itself be deep in the stack
+            if context.steps >= 0:
+                return (self.code or self.compile())(my, target, context)
+        except OutOfSteps:
+            pass
+        except RecursionError:  # the caller may itself be deep in the stack
             return ERROR
+        context.overrun = context.overrun or self
+        return ERROR
 
     @property
     def references(self) -> References:

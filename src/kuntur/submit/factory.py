@@ -32,7 +32,7 @@ class Factory:
         self._seed = seed or os.urandom(8).hex()
         self._random = random.Random(f"{self._seed}.0")
         description.randrange = self._random.randrange
-        description.context = Context(description.site.now, self._random)
+        self.context = description.context = Context(description.site.now, self._random)
         self.maker = JobMaker(description, queue, checks, cluster)
         self.count = queue.jobs
 

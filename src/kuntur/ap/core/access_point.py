@@ -19,12 +19,13 @@ from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.policy import Policy
-from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.review import Review
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.core.submissions import Submissions
 from kuntur.classad import ad_from_wire
 from kuntur.model.clock import Now
+from kuntur.model.pacing import SLICE_ITEMS
 from kuntur.model.states import JobStatus
 
 
@@ -36,6 +37,7 @@ class Saved:
     clusters: Iterable[ClusterRow]
     factories: dict[int, tuple[dict[str, Any], bytes]]
     jobs: Iterable[JobRow]
+    epoch_floor: int = 0
 
 
 class AccessPointCore:
@@ -75,7 +77,7 @@ class AccessPointCore:
         queue, dispatch, free_claims = self.queue, self._dispatch, self.machines.free_claims
         for job in queue.alarms.take_due(queue.now.steady):
             queue.reconsider(job)
-        budget = self._review.catch_up(2 * SLICE_JOBS)
+        budget = self._review.catch_up(2 * SLICE_ITEMS)
         # A claim waits for a long review only if no job is ready for it. Each start may ready another.
         for claim in list(free_claims):
             if claim in free_claims and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
@@ -92,7 +94,12 @@ class AccessPointCore:
         queue = self.queue
         if queue.stale or queue.stale_clusters or self.machines.free_claims:
             return queue.now.steady
-        times = (queue.alarms.next_due(), self.demand.advertise_at, self.demand.summon_at)
+        times = (
+            queue.alarms.next_due(),
+            self._review.resume_at,
+            self.demand.advertise_at,
+            self.demand.summon_at,
+        )
         return min((time for time in times if time is not None), default=None)
 
     def check(self) -> None:
@@ -100,7 +107,7 @@ class AccessPointCore:
         self.machines.check()
 
     def _restore(self, saved: Saved) -> None:
-        self.submissions.next_cluster = saved.next_cluster
+        self.submissions.next_cluster, self.queue.epoch_floor = saved.next_cluster, saved.epoch_floor
         clusters = {}
         for row in saved.clusters:
             if row.ad is None:

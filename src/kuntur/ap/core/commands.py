@@ -1,7 +1,7 @@
 """What users do to jobs: hold, release, remove, edit and the rest. Each goes in slices."""
 
 from collections import Counter
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import NamedTuple
 
 from kuntur.ap.core import cron, intake
@@ -10,17 +10,19 @@ from kuntur.ap.core.factory import Factories
 from kuntur.ap.core.job import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, Cluster, Job
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.outcomes import Outcomes
-from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.ap.core.queue import Queue
 from kuntur.classad import Stored, from_wire, parse, truth
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import parse_selector
+from kuntur.model.pacing import sliced
 from kuntur.model.states import Action, ActionResult
 from kuntur.protocol.claims import Evicted
 from kuntur.protocol.requests import Act, Edit, Selection
 
 SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, DENIED = ActionResult
 REASON_CHARS_MAX = 4096
+EDIT_CHARS_MAX = 256 << 20
 
 _COMMANDS = {
     Action.REMOVE: "rm",
@@ -49,10 +51,8 @@ class Commands:
         named = {selector for text in act.ids if (selector := parse_selector(text))}
         found: dict[tuple[int, int | None] | str, ActionResult] = {}
         totals: Counter[ActionResult] = Counter()
-        for job in self._selected(act):
-            if job is None:
-                yield
-                continue
+
+        def act_on(job: Job) -> None:
             cluster = job.cluster
             if not self.may_change(user, cluster):
                 result = DENIED
@@ -65,11 +65,13 @@ class Commands:
             elif result is not SUCCESS:
                 if result is DENIED:
                     found.setdefault((cluster.id, None), DENIED)
-                continue
+                return
             if result is SUCCESS:
                 found[cluster.id, None] = found[cluster.owner] = SUCCESS
             # Jobs that were still to be made count as one, if nothing else shows that something was done.
             totals[result] += job.proc >= 0 or not cluster.jobs
+
+        yield from self._each_selected(act_on, act)
         totals[NOT_FOUND] = sum(
             proc is not None and (cluster_id, proc) not in found for cluster_id, proc in named
         )
@@ -81,19 +83,28 @@ class Commands:
     def edit(self, edit: Edit, user: str) -> Generator[None, None, int]:
         intake.check_edit(edit.changes)
         changes = {name: None if value is None else from_wire(value) for name, value in edit.changes.items()}
-        count = 0
-        for job in self._selected(edit):
-            if job is None:
-                yield
-            elif not self.may_change(user, job.cluster):
-                continue
-            elif job.proc < 0:
+        size, counts = intake.size_of(changes), Counter[str]()
+
+        def check(job: Job) -> None:
+            if self.may_change(user, job.cluster):
+                intake.check_size(job, changes)
+                counts["checked"] += 1
+                if size * counts["checked"] > EDIT_CHARS_MAX:
+                    limit = f"{EDIT_CHARS_MAX:,} characters over all its jobs"
+                    raise Refused(f"An edit may have {limit}, and this has {size:,} for each", 413)
+
+        def apply(job: Job) -> None:
+            if not self.may_change(user, job.cluster):
+                return
+            counts["edited"] += job.proc >= 0 or not job.cluster.jobs
+            if job.proc < 0:
                 self._factories.edit(job.cluster, edit.changes)
-                count += not job.cluster.jobs
             else:
                 self.change(job, changes)
-                count += 1
-        return count
+
+        yield from self._each_selected(check, edit)  # first, so that a refusal changes nothing
+        yield from self._each_selected(apply, edit)
+        return counts["edited"]
 
     def change(self, job: Job, changes: Mapping[str, Stored | None]) -> None:
         self._queue.set(job, changes)
@@ -102,22 +113,18 @@ class Commands:
             if any(name.lower() in cron.KEYS for name in changes):
                 self._queue.set(job, {"DeferralTime": None})
 
-    def _selected(self, selection: Selection) -> Iterator[Job | None]:
-        """The jobs, with None between slices. A factory comes before its jobs, as one whose proc is -1."""
+    def _each_selected(self, deal_with: Callable[[Job], None], selection: Selection) -> Iterator[None]:
+        """A factory comes before its jobs, as one whose proc is -1."""
         if not (selection.ids or selection.owners or selection.constraint):
             raise Refused("No jobs were named. The constraint `true` selects all")
-        queue, seen = self._queue, 0
-        constraint = parse(selection.constraint) if selection.constraint else None
-        for cluster, procs in queue.select(selection):
-            jobs = [self._factories.template(cluster)] if procs is None and cluster.factory else []
-            for job in jobs + cluster.listed(procs):
-                if (queue.holds(job) or job.proc < 0) and (
-                    not constraint or truth(constraint.evaluate(job, None, queue.context))
-                ):
-                    yield job
-                seen += 1
-                if seen % SLICE_JOBS == 0:
-                    yield None
+        context, constraint = self._queue.context, parse(selection.constraint or "true")
+
+        def consider(job: Job) -> None:
+            if truth(constraint.evaluate(job, None, context)):
+                deal_with(job)
+
+        # Jobs that are costly in themselves must stay removable.
+        return sliced(consider, self._factories.select(selection), context, str(constraint) != "true")
 
     def _act_on_factory(self, cluster: Cluster, action: Action, reason: str) -> ActionResult:
         if action is Action.HOLD:

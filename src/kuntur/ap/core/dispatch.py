@@ -11,6 +11,7 @@ from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.shapes import LOCAL, Shape
 from kuntur.classad import CLOCK, ERROR, UNDEFINED, Ad, Stored, accepts, ad_to_wire, to_stored, to_wire, truth
 from kuntur.model.holds import HoldCode
+from kuntur.model.pacing import SLICE_STEPS, Tab
 from kuntur.model.resources import consumption
 from kuntur.model.states import Phase, Universe
 from kuntur.protocol.claims import LOCAL_CLAIM, Run
@@ -44,14 +45,20 @@ class Dispatch:
         if shape is None or (match is None and can_rematch and self._is_too_large(claim, shape)):
             self._machines.release_claim(claim)
         else:
-            self._start_on(claim, shape.first)
+            with Tab(self._queue.context):
+                self._start_on(claim, shape.first)
 
     def serve_local(self) -> bool:
         """Start one local or scheduler universe job, if any may start."""
         queue, machine = self._queue, self._machines.local
         for shape in queue.shapes.by_submitter.get(LOCAL, []):
             is_scheduler = shape.first.integer("JobUniverse", queue.context) == Universe.SCHEDULER
-            shape.why = self._local_obstacle(shape.first, is_scheduler)
+            with Tab(queue.context, SLICE_STEPS):
+                shape.why = self._local_obstacle(shape.first, is_scheduler)
+            if queue.context.overrun:
+                reason = f"The job's Requirements take more than {SLICE_STEPS:,} steps to evaluate"
+                self._lifecycle.hold(shape.first, reason, HoldCode.JobPolicyUndefined)
+                return False
             if machine and not shape.why:
                 name = queue.settings.name
                 self._start(
@@ -104,7 +111,8 @@ class Dispatch:
         if fits is None:
             context, job = self._queue.context, shape.first
             reads = context.reads = set()
-            fits = accepts(job, claim.slot, context) and accepts(claim.slot, job, context)
+            with Tab(context, SLICE_STEPS):
+                fits = accepts(job, claim.slot, context) and accepts(claim.slot, job, context)
             context.reads = None
             if len(claim.fits) > 2 * len(self._queue.shapes.by_id):
                 claim.fits.clear()
@@ -156,7 +164,8 @@ class Dispatch:
         runs_here: Literal["local", "scheduler"] = "scheduler" if is_scheduler else "local"
         attempt.runs_as = runs_here if attempt.claim == LOCAL_CLAIM else "slot"
         queue.set_status(job, RUNNING)
-        job.epoch += 1
+        job.epoch = max(job.epoch, queue.epoch_floor) + 1
+        runs = job.integer("NumShadowStarts", queue.context) + 1
         job.attempt = attempt
         self._machines.occupy(job)
         queue.set(
@@ -166,8 +175,8 @@ class Dispatch:
                 "JobLastStartDate": job.lookup("jobcurrentstartdate"),
                 "JobCurrentStartDate": now,
                 "ShadowBday": now,
-                "NumShadowStarts": job.epoch,
-                "JobRunCount": job.epoch,
+                "NumShadowStarts": runs,
+                "JobRunCount": runs,
                 "CurrentHosts": 1,
             },
         )

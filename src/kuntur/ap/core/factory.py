@@ -1,5 +1,6 @@
 """Late materialization: a cluster that makes its jobs as room for them comes free."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -11,7 +12,8 @@ from kuntur.ap.core.queue import Queue
 from kuntur.classad import ParseError, to_wire
 from kuntur.eventlog import Event, events
 from kuntur.model.errors import KunturError
-from kuntur.protocol.requests import Changes
+from kuntur.model.pacing import SLICE_STEPS, Tab
+from kuntur.protocol.requests import Changes, Selection
 from kuntur.submit.factory import Factory as Source
 
 _BY_USER, _BY_ERROR = 1, -1  # pause codes
@@ -41,7 +43,7 @@ class Factories:
         self._queue, self._journal = queue, journal
 
     def materialize(self, cluster: Cluster, at_most: int) -> int:
-        """Make jobs up to the cluster's limits. Returns how many."""
+        """Make jobs up to the cluster's limits. Returns how much of `at_most` that used."""
         queue, factory = self._queue, cluster.factory
         assert factory
         state, template = factory.state, self.template(cluster)
@@ -53,22 +55,37 @@ class Factories:
             - cluster.counts[IDLE]
             - cluster.counts[HELD],
         )
+        spent = 0
         for made in range(room):
             try:
-                own = {
-                    name: v if v is None else to_wire(v)
-                    for name, v in factory.source.job(state.next_proc).items()
-                }
-                job = make_job(cluster, state.next_proc, own | state.edits, queue.context)
+                with Tab(factory.source.context) as making, Tab(queue.context) as logging:
+                    self._make_next(cluster, factory)
             except (KunturError, ParseError) as error:
                 self.pause(cluster, f"Job {cluster.id}.{state.next_proc} cannot be made: {error}", _BY_ERROR)
                 return made
-            state.next_proc += 1
-            self.save(cluster)
-            job.update({"EnteredCurrentStatus": int(queue.now.wall)})
-            queue.add_job(job)
-            self._journal.submitted(job)
+            spent += making.spent + logging.spent
+            if spent > SLICE_STEPS:
+                return at_most
         return max(room, 0)
+
+    def _make_next(self, cluster: Cluster, factory: Factory) -> None:
+        queue, state = self._queue, factory.state
+        own = {
+            name: v if v is None else to_wire(v) for name, v in factory.source.job(state.next_proc).items()
+        }
+        job = make_job(cluster, state.next_proc, own | state.edits, queue.context)
+        state.next_proc += 1
+        self.save(cluster)
+        job.update({"EnteredCurrentStatus": int(queue.now.wall)})
+        queue.add_job(job)
+        self._journal.submitted(job)
+
+    def select(self, selection: Selection) -> Iterator[Job]:
+        """The jobs that ids and owners name. A factory's template comes before its jobs."""
+        for cluster, procs in self._queue.select(selection):
+            if procs is None and cluster.factory:
+                yield self.template(cluster)
+            yield from filter(self._queue.holds, cluster.listed(procs))
 
     def template(self, cluster: Cluster) -> Job:
         """Stands for the jobs to come, in constraints and in events about the whole cluster."""

@@ -1,15 +1,17 @@
 """What a user may put in a job's ad, when it is submitted and later."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from kuntur.ap.core.job import DERIVED, HELD, IDLE, Cluster, Job
-from kuntur.classad import Context
+from kuntur.classad import Context, Stored
 from kuntur.model.errors import Refused
 from kuntur.model.states import JobStatus, Universe
 from kuntur.protocol.requests import Changes
 
 UNIVERSES = (Universe.VANILLA, Universe.LOCAL, Universe.SCHEDULER)
+ATTRIBUTES_MAX = 10_000
+AD_CHARS_MAX = 8 << 20
 
 # The access point alone sets these, whatever a submission says.
 SET_BY_US = frozenset(
@@ -36,6 +38,7 @@ def make_job(cluster: Cluster, proc: int, own: Changes, context: Context) -> Job
     job = Job(cluster, proc, IDLE, own)
     if len(cluster.spellings) > known:
         check_names(own)
+    check_size(job, {})
     status = job.own.get("jobstatus") or cluster.ad.lookup("jobstatus") or IDLE
     if not isinstance(status, int) or status not in (IDLE, HELD):
         raise Refused(f"A new job's JobStatus must be {IDLE:d} (idle) or {HELD:d} (held)")
@@ -45,6 +48,22 @@ def make_job(cluster: Cluster, proc: int, own: Changes, context: Context) -> Job
     if "jobuniverse" in job.own:
         check_universe(job.integer("JobUniverse", context))
     return job
+
+
+def size_of(attributes: Mapping[str, Stored | None]) -> int:
+    return sum([len(name) + len(str(value)) for name, value in attributes.items()])
+
+
+def check_size(job: Job, changes: Mapping[str, Stored | None]) -> None:
+    """Refuse an ad that is too large, or would be after the changes. The cluster's values always count."""
+    memo = job.cluster.memo
+    if "size" not in memo:
+        memo["size"] = len(job.cluster.ad), size_of(job.cluster.ad)
+    own = job.own | {name.lower(): value for name, value in changes.items()} if changes else job.own
+    count, chars = memo["size"]
+    if count + len(own) > ATTRIBUTES_MAX or chars + size_of(own) > AD_CHARS_MAX:
+        limits = f"{ATTRIBUTES_MAX:,} attributes and {AD_CHARS_MAX:,} characters"
+        raise Refused(f"A job's ad may have at most {limits}", 413)
 
 
 def check_universe(number: int) -> None:

@@ -11,6 +11,7 @@ from kuntur.ap.core.queue import Queue
 from kuntur.classad import evaluate
 from kuntur.eventlog import Event, events
 from kuntur.model.holds import HoldCode
+from kuntur.model.pacing import Tab
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Move
 from kuntur.protocol.claims import Declined, Evicted, Exited, Failed, Outcome, Release
@@ -57,6 +58,10 @@ class Outcomes:
         self.conclude(job, outcome)
 
     def conclude(self, job: Job, outcome: Outcome) -> None:
+        with Tab(self._queue.context):
+            self._conclude(job, outcome)
+
+    def _conclude(self, job: Job, outcome: Outcome) -> None:
         queue, attempt = self._queue, job.attempt
         assert attempt
         self._machines.send(self._machines.of(job), Release(job.attempt_id))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import CLOCK, Expr, Scope, Stored, Value, evaluate, truth, unparse
+from kuntur.classad.limits import STEPS_MAX
 from kuntur.model.holds import HoldCode
 
 # By status: what policy may do to a job, in the order that it is asked.
@@ -80,10 +81,21 @@ class Policy:
             return verdict
         if truth(evaluate(job, "OnExitRemove", None, self._queue.context)) is False:
             return Verdict("requeue", _describe(job, "OnExitRemove", "FALSE"))
-        return None
+        return self.overrun(job)
+
+    def overrun(self, job: Job) -> Verdict | None:
+        """A hold, if the open tab has run out of steps: the job's policy is then not being obeyed."""
+        if (expression := self._queue.context.overrun) is None:
+            return None
+        text = str(expression)
+        what = job.spelling(text) if job.lookup(text) is not None else f"'{text:.200}'"
+        reason = (
+            f"The job's expressions take more than {STEPS_MAX:,} steps to evaluate: they ran out in {what}"
+        )
+        return Verdict("hold", reason, HoldCode.JobPolicyUndefined)
 
     def _verdicts(self, job: Job) -> Iterator[Verdict]:
-        yield from self._overruns(job)
+        yield from self._time_limits(job)
         scope = _Running(job, self._queue) if job.attempt else job
         for effect in _EFFECTS[job.status]:
             if effect == "vacate" and job.attempt and job.attempt.stop:
@@ -98,7 +110,7 @@ class Policy:
                     reason, subcode = self._value(rule.reason, scope), self._value(rule.subcode, scope)
                     yield _verdict(effect, reason, usual, HoldCode.SystemPolicy, subcode)
 
-    def _overruns(self, job: Job) -> Iterator[Verdict]:
+    def _time_limits(self, job: Job) -> Iterator[Verdict]:
         context, attempt = self._queue.context, job.attempt
         deadline = job.number("TimerRemove", context)
         if deadline and job.status not in (COMPLETED, REMOVED) and context.read_clock() > deadline:

@@ -18,9 +18,6 @@ from kuntur.model.ids import AttemptId, JobId, parse_selector
 from kuntur.model.states import JobStatus
 from kuntur.protocol.requests import Selection
 
-SLICE_JOBS = 1000
-"""How many jobs are dealt with before other work gets a turn."""
-
 
 class Queue:
     """A changed job is written with the next batch, and is stale until the core has reviewed it."""
@@ -40,6 +37,8 @@ class Queue:
         self.alarms: Alarms[Job] = Alarms()
         self.batch = Batch()
         self.changes = 0
+        self.epoch_floor = 0
+        """New attempts are numbered above this, which a restore raises beyond all that it has forgotten."""
         self._unwritten: dict[Job, None] = {}
 
     def set_time(self, now: Now) -> None:

@@ -1,5 +1,7 @@
 """Looking at a job or a cluster that has changed, or whose alarm has rung, and doing what follows."""
 
+from collections import deque
+from contextlib import suppress
 from datetime import datetime
 
 from kuntur.ap.core import cron
@@ -7,20 +9,25 @@ from kuntur.ap.core.attempts import Attempts
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories
-from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, Cluster, Job, Wait
+from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Cluster, Job, Wait
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.policy import Policy, Verdict
-from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.ap.core.queue import Queue
 from kuntur.classad import Expr, ParseError, parse, truth
+from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
+from kuntur.model.pacing import REST_S_PER_STEP, SLICE_ITEMS, SLICE_STEPS, Tab, sliced
 from kuntur.model.states import Phase
 from kuntur.protocol.claims import Declined
+from kuntur.protocol.requests import Selection
 
 DEFERRAL_PREP_S = 300
 WALL_CLOCK_TRUST_S = 60
 """A wait for a time of day is looked at again this often, in case the clock has been set."""
+COSTLY_STEPS = 5000
+"""After a review that took more, its owner's jobs come after everybody else's, and with rests between."""
 
 _SPECIAL_KEYS = cron.KEYS | {"deferraltime", "isnoopjob"}
 
@@ -44,22 +51,51 @@ class Review:
             dispatch,
             factories,
         )
+        self._costly_owners: set[str] = set()
+        self._put_off: deque[Job] = deque()
+        self._rested_at = float("-inf")
+
+    @property
+    def resume_at(self) -> float | None:
+        return self._rested_at if self._put_off else None
 
     def catch_up(self, budget: int) -> int:
-        """Review up to `budget` jobs. Returns what is left of it."""
+        """Review up to `budget` jobs, of which a costly one counts as many. Returns what is left of it."""
         queue = self._queue
-        while budget > 0 and (queue.stale or queue.stale_clusters):
-            if queue.stale:
-                job = queue.stale.popleft()
-                job.stale = False
+        while budget > 0:
+            if queue.stale and queue.stale[0].cluster.owner in self._costly_owners:
+                self._put_off.append(queue.stale.popleft())
                 budget -= 1
-                if queue.holds(job):
-                    self._job(job)
-            else:
+            elif queue.stale:
+                budget -= self._metered(queue.stale.popleft())
+            elif queue.stale_clusters:
                 budget -= self._cluster(queue.stale_clusters.popitem()[0])
+            elif self._put_off and self._rested_at <= queue.now.steady:
+                budget -= self._metered(self._put_off.popleft())
+            else:
+                break
         while self._lifecycle.removed_leaders:  # whatever the budget: they go in their leader's transaction
             self._remove_followers(self._lifecycle.removed_leaders.pop())
         return budget
+
+    def _metered(self, job: Job) -> int:
+        queue, owner = self._queue, job.cluster.owner
+        job.stale = False
+        if not queue.holds(job):
+            return 1
+        with Tab(queue.context) as tab:
+            self._job(job)
+            if verdict := self._policy.overrun(job):
+                if job.status in (IDLE, RUNNING, SUSPENDED) and not (job.attempt and job.attempt.outcome):
+                    self._obey(job, verdict)
+                elif not job.attempt:
+                    queue.alarms.cancel(job)  # only a change to the job has it looked at again
+        if tab.spent > COSTLY_STEPS:
+            self._costly_owners.add(owner)
+            self._rested_at = queue.now.steady + tab.spent * REST_S_PER_STEP
+        else:
+            self._costly_owners.discard(owner)
+        return 1 + tab.spent * SLICE_ITEMS // SLICE_STEPS
 
     def _remove_followers(self, leader: Job) -> None:
         queue, stored = self._queue, leader.lookup("otherjobremoverequirements")
@@ -70,19 +106,23 @@ class Review:
         if not isinstance(wanted, Expr):
             return
         reason = f"job {leader.id} was removed, and its OtherJobRemoveRequirements is {wanted}"
-        for cluster in [each for each in queue.clusters.values() if each.owner == leader.cluster.owner]:
-            if cluster.factory and truth(
-                wanted.evaluate(self._factories.template(cluster), None, queue.context)
-            ):
-                self._factories.remove(cluster)
-            for job in cluster.listed(None):
-                if job.status != REMOVED and truth(wanted.evaluate(job, None, queue.context)):
-                    self._lifecycle.remove(job, reason)
+
+        def follow(job: Job) -> None:
+            if job.status == REMOVED or not truth(wanted.evaluate(job, None, queue.context)):
+                return
+            if job.proc < 0:
+                self._factories.remove(job.cluster)
+            else:
+                self._lifecycle.remove(job, reason)
+
+        jobs = self._factories.select(Selection(owners=[leader.cluster.owner]))
+        with suppress(Refused):
+            deque(sliced(follow, jobs, queue.context, may_refuse=True), maxlen=0)
 
     def _cluster(self, cluster: Cluster) -> int:
         factory, counts = cluster.factory, cluster.counts
         if factory and factory.unmaterialized:
-            return self._factories.materialize(cluster, SLICE_JOBS)
+            return self._factories.materialize(cluster, SLICE_ITEMS)
         have_ended = counts[COMPLETED] + counts[REMOVED] == len(cluster.jobs)
         if factory and have_ended and not any(job.attempt for job in cluster.jobs.values()):
             self._factories.retire(cluster)

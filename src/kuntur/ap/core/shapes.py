@@ -8,6 +8,7 @@ from operator import attrgetter
 
 from kuntur.ap.core.job import DERIVED, Job
 from kuntur.classad import Ad, Context, Expr, Scope, Stored
+from kuntur.model.pacing import Tab
 from kuntur.model.states import Universe
 
 LOCAL = ""
@@ -17,6 +18,7 @@ _REQUESTS = ("requestcpus", "requestmemory", "requestdisk")
 _ALWAYS_SIGNIFICANT = frozenset(
     ("requirements", "rank", "jobprio", "jobuniverse", "user", "accountinggroup", *_REQUESTS)
 )
+_SUBMITTER_STEPS_MAX = 1000
 _place = attrgetter("place")
 
 
@@ -164,4 +166,5 @@ def _closure(ad: Job | Ad, keys: Iterable[str]) -> set[str]:
 
 def submitter_of(job: Job, context: Context, uid_domain: str) -> str:
     """Who is charged for a job."""
-    return f"{job.text('AccountingGroup', context) or job.cluster.owner}@{uid_domain}"
+    with Tab(context, _SUBMITTER_STEPS_MAX):  # it is asked of held jobs too, for every advertisement
+        return f"{job.text('AccountingGroup', context) or job.cluster.owner}@{uid_domain}"

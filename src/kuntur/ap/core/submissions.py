@@ -7,10 +7,11 @@ from kuntur.ap.core.batch import ClusterRow
 from kuntur.ap.core.factory import Factories, Factory, FactoryState
 from kuntur.ap.core.job import IDLE, Cluster, Job
 from kuntur.ap.core.journal import Journal
-from kuntur.ap.core.queue import SLICE_JOBS, Queue, row_of
+from kuntur.ap.core.queue import Queue, row_of
 from kuntur.classad import ad_from_wire, ad_to_wire
 from kuntur.eventlog import events
 from kuntur.model.errors import KunturError, Refused
+from kuntur.model.pacing import sliced
 from kuntur.protocol.requests import Submission
 
 RESERVATIONS_MAX = 1000
@@ -48,12 +49,13 @@ class Submissions:
         count = factory.source.count if factory else len(submission.jobs)
         cluster = self._cluster(submission, user, count)
         rows, texts = [], dict[str, list[str]]()
-        for proc, own in enumerate(submission.jobs):
-            job = cluster.jobs[proc] = intake.make_job(cluster, proc, own, queue.context)
+
+        def add(proc: int) -> None:
+            job = cluster.jobs[proc] = intake.make_job(cluster, proc, submission.jobs[proc], queue.context)
             rows.append(row_of(job))
             self._journal.submitted(job, texts)
-            if proc % SLICE_JOBS == SLICE_JOBS - 1:
-                yield
+
+        yield from sliced(add, range(len(submission.jobs)), queue.context, may_refuse=True)
         self._check(submission, user)
 
         del self.reservations[cluster.id]
@@ -105,5 +107,7 @@ class Submissions:
             TotalSubmitProcs=count,
         )
         cluster = Cluster(submission.cluster, ad)
-        intake.check_universe(Job(cluster, 0, IDLE, {}).integer("JobUniverse", self._queue.context))
+        plain = Job(cluster, 0, IDLE, {})
+        intake.check_size(plain, {})
+        intake.check_universe(plain.integer("JobUniverse", self._queue.context))
         return cluster

@@ -6,8 +6,9 @@ from typing import Any
 
 from kuntur.ap.core.factory import Factories
 from kuntur.ap.core.job import DERIVED, Cluster, Job
-from kuntur.ap.core.queue import SLICE_JOBS, Queue
+from kuntur.ap.core.queue import Queue
 from kuntur.classad import parse, to_wire, truth
+from kuntur.model.pacing import SLICE_ITEMS, sliced
 from kuntur.protocol.requests import Summarize
 
 
@@ -16,10 +17,20 @@ def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterato
     constraint = parse(request.constraint) if request.constraint else None
     keys = [name.lower() for name in request.group_by]
 
+    meeting: dict[Cluster, set[int]] = {}
+
+    def test(job: Job) -> None:
+        if constraint and truth(constraint.evaluate(job, None, queue.context)):
+            meeting.setdefault(job.cluster, set()).add(job.proc)
+
     def chosen(job: Job) -> bool:
-        return not constraint or bool(truth(constraint.evaluate(job, None, queue.context)))
+        return not constraint or job.proc in meeting.get(job.cluster, ())
 
     def slices() -> Iterator[list[dict[str, Any]]]:
+        for _ in sliced(
+            test, factories.select(request) if constraint else (), queue.context, may_refuse=True
+        ):
+            yield []
         ready: list[dict[str, Any]] = []
         for cluster, procs in queue.select(request):
             groups: dict[tuple[Any, ...], dict[str, Any]] = {}
@@ -36,7 +47,7 @@ def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterato
                 for seen, job in enumerate(cluster.listed(procs), 1):
                     if chosen(job):
                         _count(groups, job, keys, () if is_uniform else tuple(map(job.lookup, keys)))
-                    if seen % SLICE_JOBS == 0:
+                    if seen % SLICE_ITEMS == 0:
                         yield []
             if (
                 not groups
@@ -46,7 +57,7 @@ def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterato
             ):
                 groups[()] = _group(template, keys)
             ready += _finish(cluster, list(groups.values()))
-            if len(ready) >= SLICE_JOBS:
+            if len(ready) >= SLICE_ITEMS:
                 yield ready
                 ready = []
         yield ready

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from random import Random
 
 from kuntur.classad import CLOCK, Ad, Context, ad_from_wire
-from kuntur.cm.core.negotiator import Choice, Round, Settings
+from kuntur.cm.core.negotiator import Choice, Looks, Round, Settings
 from kuntur.cm.core.reasons import why_waiting
 from kuntur.cm.core.requests import AccessPoint, Proposal, Request
 from kuntur.cm.core.slots import Pool, Slot
 from kuntur.model.alarms import Alarms
 from kuntur.model.clock import Now
+from kuntur.model.pacing import SLICE_STEPS
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
 from kuntur.protocol import Message, matching
 
@@ -30,6 +31,7 @@ class CentralManagerCore:
         self._settings = settings
         self._now = now
         self._context = Context(now.wall, random)
+        self._looks = Looks(self._context)
         self._pool = Pool()
         self._access_points: dict[int, AccessPoint] = {}
         self._fresh: dict[Request, None] = {}
@@ -109,6 +111,7 @@ class CentralManagerCore:
     def step(self, now: Now) -> list[tuple[int, Message]]:
         """Do a slice of the matching that is due, and return what to send, by link."""
         self._now, self._context.now = now, now.wall
+        self._looks.begin_slice(now.steady)
         for proposal in self._expiries.take_due(now.steady):
             self._give_up(proposal)
         for request in self._retries.take_due(now.steady):
@@ -153,6 +156,8 @@ class CentralManagerCore:
                 return
             if isinstance(choice, Choice):
                 self._propose(choice)
+            if self._looks.spent >= SLICE_STEPS:
+                return
 
     def _begin_round(self) -> Iterator[Choice | None]:
         fresh, fresh_slots = self._fresh, list(self._pool.fresh)
@@ -163,10 +168,13 @@ class CentralManagerCore:
             (each, free if each in fresh else fresh_slots) for each in requests
         ]
         reads = self._context.reads = set()
-        yield from Round(self._settings, self._context, self._pool.cpus_in_use).choices(work)
+        turn = Round(self._settings, self._looks, self._pool.cpus_in_use)
+        yield from turn.choices(work)
         self._context.reads = None
         unmet = [request for request in requests if request.unmet > 0]
-        self._explain_later(unmet)
+        self._explain_later([*unmet, *(each for each in requests if each.is_too_costly and each.waiting)])
+        for request in filter(turn.put_off.__contains__, unmet):
+            self._retries.set(request, turn.put_off[request])
         for request in unmet if CLOCK in reads else ():
             self._retries.set(request, self._now.steady + min(CLOCK_RETRY_S, self._settings.interval_s))
 
@@ -234,10 +242,13 @@ class CentralManagerCore:
     def _explain(self) -> None:
         looks = 0
         for request in self._explanations.take_due(self._now.steady):
+            if not request.is_too_costly and (until := self._looks.rests_until(request)):
+                self._explanations.set(request, until)
+                continue
             slots = self._pool.slots()
-            if (reason := why_waiting(request, slots, self._context)) != request.reason:
+            if (reason := why_waiting(request, slots, self._looks)) != request.reason:
                 request.reason = reason
                 self._sends.append((request.access_point.link, matching.Unmatched({request.shape: reason})))
             looks += len(slots) + 1
-            if looks > LOOKS_PER_STEP:
+            if looks > LOOKS_PER_STEP or self._looks.spent >= SLICE_STEPS:
                 return

@@ -3,14 +3,17 @@
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from kuntur.classad import Ad, Context, Expr, Value, accepts, evaluate
 from kuntur.cm.core.requests import Request
 from kuntur.cm.core.slots import Slot
+from kuntur.model.pacing import REST_S_PER_STEP, SLICE_STEPS, Tab
 from kuntur.model.resources import consumption
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,35 @@ def needs(job: Ad, slot: Slot, offer: Ad, context: Context) -> dict[str, int] | 
     )
 
 
+class Looks:
+    """What holding requests against slots costs. One that runs out of steps makes its submitter rest."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.spent = 0
+        self._now = 0.0
+        self._rests: dict[str, float] = {}
+
+    def begin_slice(self, steady: float) -> None:
+        self.spent, self._now = 0, steady
+        self._rests = {submitter: until for submitter, until in self._rests.items() if until > steady}
+
+    def rests_until(self, request: Request) -> float | None:
+        return self._rests.get(request.submitter)
+
+    def take(self, request: Request, look: Callable[[], Result]) -> Result | None:
+        if request.is_too_costly:
+            return None
+        with Tab(self.context, SLICE_STEPS) as tab:
+            result = look()
+        self.spent += tab.spent
+        if self.context.overrun is None:
+            return result
+        request.is_too_costly = True
+        self._rests[request.submitter] = self._now + tab.spent * REST_S_PER_STEP
+        return None
+
+
 class Round:
     """One pass over waiting shapes. Each slot goes to the submitter who then has the fewest cores.
 
@@ -55,8 +87,10 @@ class Round:
     change meanwhile, and whoever takes a choice must promise the slot before asking for the next.
     """
 
-    def __init__(self, settings: Settings, context: Context, cpus_in_use: Counter[str]) -> None:
-        self._settings, self._context, self._cpus_in_use = settings, context, cpus_in_use
+    def __init__(self, settings: Settings, looks: Looks, cpus_in_use: Counter[str]) -> None:
+        self._settings, self._looks, self._cpus_in_use = settings, looks, cpus_in_use
+        self.put_off: dict[Request, float] = {}
+        """Those that were passed over, and when to try them again."""
         self._order = itertools.count()
 
     def choices(self, work: list[tuple[Request, list[Slot]]]) -> Iterator[Choice | None]:
@@ -78,6 +112,9 @@ class Round:
 
     def _serve(self, requests: list[tuple[Request, list[Slot]]]) -> Iterator[Choice | None]:
         for request, slots in requests:
+            if until := self._looks.rests_until(request):
+                self.put_off[request] = until
+                continue
             candidates: list[_Candidate] = []
             for slot in slots:
                 if slot.offer is not None and slot.name not in request.shunned:
@@ -90,15 +127,19 @@ class Round:
                 self._consider(request, best.slot, candidates)
 
     def _consider(self, request: Request, slot: Slot, candidates: list[_Candidate]) -> None:
-        offer, job, context, settings = slot.offer, request.job, self._context, self._settings
+        if candidate := self._looks.take(request, lambda: self._candidate(request.job, slot)):
+            heapq.heappush(candidates, candidate)
+
+    def _candidate(self, job: Ad, slot: Slot) -> _Candidate | None:
+        offer, context, settings = slot.offer, self._looks.context, self._settings
         if offer is None or (takes := needs(job, slot, offer, context)) is None:
-            return
+            return None
         before, after = (
             _number(rank.evaluate(offer, job, context)) if rank else 0
             for rank in (settings.pre_job_rank, settings.post_job_rank)
         )
         standing = (-before, -_number(evaluate(job, "Rank", offer, context)), -after, next(self._order))
-        heapq.heappush(candidates, _Candidate(standing, slot, offer, takes))
+        return _Candidate(standing, slot, offer, takes)
 
 
 def _number(value: Value) -> float:

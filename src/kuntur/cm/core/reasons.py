@@ -1,22 +1,31 @@
 """Saying why a shape has no slot."""
 
 from collections import Counter
+from functools import partial
 
 from kuntur.classad import Ad, Context, Expr, accepts, truth
-from kuntur.cm.core.negotiator import needs
+from kuntur.cm.core.negotiator import Looks, needs
 from kuntur.cm.core.requests import Request
 from kuntur.cm.core.slots import Slot
+from kuntur.model.pacing import SLICE_STEPS
 
 _UNITS = {"Memory": " MB", "Disk": " KB"}
 
 
-def why_waiting(request: Request, slots: list[Slot], context: Context) -> str:
+def why_waiting(request: Request, slots: list[Slot], looks: Looks) -> str:
     """Each slot is judged as if it were empty, so that being busy is told apart from being unsuitable."""
-    job = request.job
+    job, context = request.job, looks.context
     empty = [(slot, slot.when_empty()) for slot in slots if slot.ad.lookup("dynamicslot") is not True]
     if not empty:
         return "the pool has no slots"
-    suitable = [slot for slot, ad in empty if needs(job, slot, ad, context) is not None]
+    suitable = [
+        slot for slot, ad in empty if looks.take(request, partial(needs, job, slot, ad, context)) is not None
+    ]
+    if request.is_too_costly:
+        return (
+            f"holding it against one slot takes more than {SLICE_STEPS:,} steps of evaluation, so it is not"
+            " matched: simplify its Requirements and Rank"
+        )
     if suitable and all(slot.name in request.shunned for slot in suitable):
         return (
             f"{suitable[0].name} matches, but then turns it down: its Requirements must also hold of the part"

@@ -32,10 +32,12 @@ class Request:
     shunned: dict[str, float] = field(default_factory=dict)
     """By name: slots that a match came to nothing with, and until when they are left alone."""
     reason: str = ""
+    is_too_costly: bool = False
+    """Holding it against a slot ran out of steps, so it is matched no more."""
 
     @property
     def unmet(self) -> int:
-        return self.waiting - self.proposed if self.access_point.address else 0
+        return self.waiting - self.proposed if self.access_point.address and not self.is_too_costly else 0
 
 
 @dataclass(slots=True, eq=False)
