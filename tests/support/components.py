@@ -16,6 +16,7 @@ _COMPONENTS = {
     "htcondor": (REPOSITORY / "reference/htcondor", _HTCONDOR / "ready"),
     "seaweedfs": (_SEAWEEDFS / "bin/weed", _SEAWEEDFS / "bin/weed"),
     "clients": (_CLIENTS / "bin/python", _CLIENTS / "pins"),
+    "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
     "system-python": (Path("/usr/bin/python3"), Path("/usr/bin/python3")),
 }
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import pwd
 import weakref
 from collections.abc import AsyncIterator, Generator, Iterable
 from typing import Any, TypeVar
@@ -17,10 +18,15 @@ from kuntur.ap.history import History, is_selected
 from kuntur.ap.store import Store
 from kuntur.classad import Context, parse, truth
 from kuntur.model.errors import Refused
+from kuntur.model.identity import Level
+from kuntur.model.service import service_uid
+from kuntur.net.door import needing
 from kuntur.net.query import SLICE_ADS, Answerer
-from kuntur.net.serving import USER, answer, read, stream
+from kuntur.net.serving import AUDITED, USER, answer, read, stream
 from kuntur.net.tasks import now
 from kuntur.protocol import requests
+
+SUBMISSION_BYTES_MAX = 512 << 20
 
 Result = TypeVar("Result")
 
@@ -32,24 +38,29 @@ class Api:
         self._submitting: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
 
     def routes(self) -> list[web.RouteDef]:
-        return [
+        return needing(
+            Level.WRITE,
             web.post("/v1/clusters", self._reserve),
             web.post("/v1/jobs", self._submit),
-            web.post("/v1/jobs/query", self._query),
-            web.post("/v1/jobs/summary", self._summarize),
             web.post("/v1/jobs/act", self._act),
             web.post("/v1/jobs/edit", self._edit),
+        ) + needing(
+            Level.READ,
+            web.post("/v1/jobs/query", self._query),
+            web.post("/v1/jobs/summary", self._summarize),
             web.post("/v1/history/query", self._query_history),
-        ]
+        )
 
     async def _reserve(self, request: web.Request) -> web.Response:
+        _check_owner(request[USER])
         self._refuse_if_troubled()
         cluster = self._committer.core().submissions.reserve(request[USER])
         await self._committer.committed()
         return answer({"cluster": cluster})
 
     async def _submit(self, request: web.Request) -> web.Response:
-        submission, user = await read(request, requests.Submission), request[USER]
+        submission, user = await read(request, requests.Submission, SUBMISSION_BYTES_MAX), request[USER]
+        request[AUDITED] = f"cluster {submission.cluster}"
         async with self._submitting.setdefault(submission.id, asyncio.Lock()):
             earlier = await self._store.call(self._store.find_submission, submission.id, user)
             cluster, count = earlier or (
@@ -60,12 +71,17 @@ class Api:
         return answer({"cluster": cluster, "jobs": count, "warnings": []})
 
     async def _act(self, request: web.Request) -> web.Response:
-        acted = await self._change(self._core.commands.act(await read(request, requests.Act), request[USER]))
+        act = await read(request, requests.Act)
+        acted = await self._change(self._core.commands.act(act, request[USER]))
+        request[AUDITED] = _described(
+            act.action, act, " ".join(f"{n} {it}" for it, n in acted.totals.items() if n)
+        )
         await self._logs.written()
         return answer({"totals": dict(acted.totals), "results": acted.results})
 
     async def _edit(self, request: web.Request) -> web.Response:
         edit = await read(request, requests.Edit)
+        request[AUDITED] = _described("edit", edit, " ".join(edit.changes))
         return answer({"count": await self._change(self._core.commands.edit(edit, request[USER]))})
 
     async def _change(self, slices: Generator[None, None, Result]) -> Result:
@@ -134,3 +150,23 @@ class Api:
                     return
 
         return await stream(request, slices())
+
+
+def _check_owner(user: str) -> None:
+    """In a shared pool a job's files are touched as its owner, who must be an ordinary user here."""
+    if "@" in user:
+        raise Refused(f"{user} is not of this access point's UID_DOMAIN, so cannot own jobs here", 403)
+    if service_uid() is None:
+        return
+    try:
+        uid = pwd.getpwnam(user).pw_uid
+    except KeyError:
+        raise Refused(f"{user} has no account on this access point, so cannot own jobs here", 403) from None
+    if uid in (0, service_uid()):
+        raise Refused(f"A shared pool runs no job as {user}: submit as an ordinary user", 403)
+
+
+def _described(verb: str, selection: requests.Selection, more: str) -> str:
+    """Values and constraints are left out, since they may hold secrets."""
+    named = [*selection.ids[:20], *selection.owners[:20], *["by constraint"] * bool(selection.constraint)]
+    return f"{verb} {' '.join(named)}: {more}"

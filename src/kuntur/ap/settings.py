@@ -4,8 +4,9 @@ import os
 
 from kuntur.ap.core.settings import Rule, Settings
 from kuntur.config import Config
+from kuntur.config.addresses import public_address
 from kuntur.eventlog import Format, Style
-from kuntur.net.serving import user_name
+from kuntur.model.service import user_name
 
 
 def read_settings(config: Config) -> Settings:
@@ -16,11 +17,11 @@ def read_settings(config: Config) -> Settings:
     return Settings(
         name=name if name == host or "@" in name else f"{name}@{host}",
         host=host,
-        address=os.path.join(config.text("DAEMON_SOCKET_DIR"), "ap"),
+        address=public_address(config, "ap"),
         home=f"{os.uname().nodename}:{config.text('LOCAL_DIR')}",
         uid_domain=config.text("UID_DOMAIN"),
         email_domain=config.text("EMAIL_DOMAIN"),
-        superusers=frozenset([user_name(0), user_name(os.geteuid())]),
+        superusers=_superusers(config),
         jobs_per_submission_max=config.integer("MAX_JOBS_PER_SUBMISSION"),
         jobs_per_owner_max=config.integer("MAX_JOBS_PER_OWNER"),
         running_max=config.integer("MAX_JOBS_RUNNING"),
@@ -38,6 +39,12 @@ def read_settings(config: Config) -> Settings:
         global_log_style=_style(config, "EVENT_LOG_FORMAT_OPTIONS", global_style),
         global_log_attrs=tuple(config.words("EVENT_LOG_JOB_AD_INFORMATION_ATTRS")),
     )
+
+
+def _superusers(config: Config) -> frozenset[str]:
+    own_domain = f"@{config.text('UID_DOMAIN')}"
+    named = (name.removesuffix(own_domain) for name in config.words("QUEUE_SUPER_USERS"))
+    return frozenset([user_name(0), user_name(os.geteuid()), *named])
 
 
 def _rules(config: Config, effect: str) -> tuple[Rule, ...]:

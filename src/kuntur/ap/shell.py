@@ -1,6 +1,8 @@
 """The access point's process: it feeds the core its events, and carries out what it decides."""
 
+import asyncio
 import contextlib
+import functools
 import itertools
 import logging
 import os
@@ -15,6 +17,7 @@ from kuntur.ap.api import Api
 from kuntur.ap.committer import Committer
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import Batch
+from kuntur.ap.core.demand import HOME
 from kuntur.ap.event_logs import EventLogs
 from kuntur.ap.file_host import FileHost
 from kuntur.ap.files import JobFiles
@@ -23,10 +26,12 @@ from kuntur.ap.mailer import Mailer
 from kuntur.ap.settings import read_settings
 from kuntur.ap.store import Chunk, Store
 from kuntur.config import Config
+from kuntur.config.addresses import central_manager_address, flock_addresses, socket_of
+from kuntur.model.identity import Level
 from kuntur.model.ids import AttemptId
 from kuntur.model.states import JobStatus
 from kuntur.model.transfers import Move
-from kuntur.net.link import Link, central_manager_address, keep_dialling, link_route, session
+from kuntur.net.link import Link, keep_dialling, link_route, session
 from kuntur.net.tasks import background, now
 from kuntur.protocol import claims, matching
 
@@ -46,18 +51,23 @@ class AccessPoint:
         self._files = JobFiles(config, FileHost(core, committer))
         self._links: dict[int, Link] = {}
         self._link_numbers = itertools.count(1)
+        self._diallers: dict[str, asyncio.Task[None]] = {}
         self._asked_for_local_at = float("-inf")
 
     def routes(self) -> list[web.RouteDef]:
         api = Api(self._core, self._store, self._committer, self._logs)
-        return [*api.routes(), *self._files.routes(), link_route(claims.CLAIMS_LINK, self._talk_to_machine)]
+        return [
+            *api.routes(),
+            *self._files.routes(),
+            link_route(claims.CLAIMS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
+            link_route(matching.DIRECT_LINK, Level.ADVERTISE_STARTD, self._talk_to_direct_machine),
+        ]
 
     async def start(self) -> None:
         queue = self._core.queue
         logging.info("%d jobs in the queue", queue.jobs_by_owner.total())
         await self._files.sweep(lambda job: queue.find(job) is not None)
-        address, name = central_manager_address(self._config), queue.settings.name
-        background(keep_dialling(address, matching.DEMAND_LINK, name, self._talk_to_manager))
+        self._dial_managers()
         self._committer.wake()
 
     def reconfigure(self, config: Config) -> None:
@@ -72,6 +82,7 @@ class AccessPoint:
             raise
         self._config = config
         self._committer.core().reconfigure(settings)
+        self._dial_managers()
 
     def status(self) -> dict[str, Any]:
         queue, totals = self._core.queue, Counter[str]()
@@ -97,20 +108,38 @@ class AccessPoint:
         async for messages in link.batches(claims.FromExecutionPoint):
             attempts = self._committer.core().attempts
             for message in messages:
+                if link.is_remote and isinstance(message, claims.Attach):
+                    message.home = ""  # whatever it says, it is not under our master
                 attempts.receive(number, link.peer, message)
         del self._links[number]
         self._committer.core().attempts.unlink(number)
 
-    async def _talk_to_manager(self, link: Link) -> None:
+    def _dial_managers(self) -> None:
+        home, name = central_manager_address(self._config), self._core.queue.settings.name
+        wanted = {address: address for address in flock_addresses(self._config)} | {home: HOME}
+        for address in self._diallers.keys() - wanted.keys():
+            self._diallers.pop(address).cancel()
+        for address in wanted.keys() - self._diallers.keys():
+            talk = functools.partial(self._talk_to_manager, wanted[address], address != home)
+            self._diallers[address] = background(
+                keep_dialling(address, "cm", matching.DEMAND_LINK, name, talk)
+            )
+
+    async def _talk_to_direct_machine(self, link: Link) -> None:
+        await self._talk_to_manager(f"direct {next(self._link_numbers)}", False, link)
+
+    async def _talk_to_manager(self, manager: str, is_flock: bool, link: Link) -> None:
         number = next(self._link_numbers)
         self._links[number] = link
-        self._committer.core().demand.set_link(number)
-        async for messages in link.batches(matching.ToAccessPoint):
-            demand = self._committer.core().demand
-            for message in messages:
-                demand.receive(message)
-        del self._links[number]
-        self._committer.core().demand.set_link(None)
+        self._committer.core().demand.set_link(number, manager, is_flock)
+        try:
+            async for messages in link.batches(matching.ToAccessPoint):
+                demand = self._committer.core().demand
+                for message in messages:
+                    demand.receive(message, manager)
+        finally:
+            del self._links[number]
+            self._committer.core().demand.set_link(None, manager)
 
     def _carry_out(self, batch: Batch, events: list[Chunk]) -> None:
         for number, message in batch.sends:
@@ -142,5 +171,5 @@ class AccessPoint:
 
     async def _ask_for_local_machine(self) -> None:
         with contextlib.suppress(aiohttp.ClientError):  # the core asks again for as long as it needs one
-            async with session(os.path.join(self._config.text("DAEMON_SOCKET_DIR"), "master")) as http:
+            async with session(socket_of(self._config, "master")) as http:
                 await http.post("/v1/local")

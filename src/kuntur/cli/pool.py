@@ -1,22 +1,28 @@
 """`kuntur pool`"""
 
 import json
+import os
 import time
 from typing import Annotated
 
 import typer
 
-from kuntur.client import personal
+from kuntur.cli import membership
+from kuntur.client import Connection, personal
 from kuntur.client.master import How, Master, Status
 from kuntur.config import Config, load
 from kuntur.model.errors import KunturError
 from kuntur.model.roles import TITLES
 
-app = typer.Typer(no_args_is_help=True, help="Start, stop and look at the pool on this machine.")
+app = typer.Typer(no_args_is_help=True, help="Make, join, start, stop and look at a pool.")
+
+for verb in (membership.init, membership.invite, membership.join, membership.revoke):
+    app.command()(verb)
 
 _NOT_RUNNING = 3  # as a service's status command exits
 _POLL_SECONDS = 0.01
 _QUIET_SECONDS = 3
+_REPLACING_SECONDS_MAX = 30
 
 
 @app.command()
@@ -28,11 +34,7 @@ def start() -> None:
     if not was_running:
         personal.start(config)
     master.turn_on(None)
-    found = personal.start(config)
-    if failures := [down["reason"] for down in found["down"] if down["state"] == "failed"]:
-        raise KunturError("\n".join(failures))
-    for warning in found["warnings"]:
-        typer.echo(f"Warning: {warning}", err=True)
+    _check_started(personal.start(config))
     print(f"The pool {'is running' if was_running else 'has started'}, in {config.text('LOCAL_DIR')}")
 
 
@@ -44,14 +46,17 @@ def stop(
     """Stop the pool. Running jobs go back to the queue, and run when it next starts."""
     if fast and peaceful:
         raise typer.BadParameter("give --fast or --peaceful, not both")
-    config = load()
+    stopped = stop_running(load(), "fast" if fast else "peaceful" if peaceful else "force-graceful")
+    print("The pool has stopped" if stopped else "The pool is not running")
+
+
+def stop_running(config: Config, how: How) -> bool:
+    """Whether it was running."""
     found = _find(config)
     if found is None:
-        print("The pool is not running")
-        return
+        return False
     from kuntur.keeper.processes import is_running
 
-    how: How = "fast" if fast else "peaceful" if peaceful else "force-graceful"
     Master(config).turn_off("master", how)
     tell_at = time.monotonic() + _QUIET_SECONDS
     while is_running(found["pid"]):
@@ -59,7 +64,45 @@ def stop(
             typer.echo("Waiting for running jobs to end; `kuntur pool stop --fast` kills them", err=True)
             tell_at = float("inf")
         time.sleep(_POLL_SECONDS)
-    print("The pool has stopped")
+    return True
+
+
+@app.command()
+def restart() -> None:
+    """Restart this machine's roles, as after reinstalling Kuntur. Running jobs are not disturbed."""
+    restart_or_start(load())
+    print("The pool has restarted")
+
+
+def restart_or_start(config: Config) -> None:
+    master = Master(config)
+    if before := master.status():
+        master.replace()
+        deadline = time.monotonic() + _REPLACING_SECONDS_MAX
+        while (master.status() or before)["started_at"] == before[
+            "started_at"
+        ] and time.monotonic() < deadline:
+            time.sleep(_POLL_SECONDS)
+    _check_started(personal.start(config))
+
+
+def _check_started(found: Status) -> None:
+    if failures := [down["reason"] for down in found["down"] if down["state"] == "failed"]:
+        raise KunturError("\n".join(failures))
+    for warning in found["warnings"]:
+        typer.echo(f"Warning: {warning}", err=True)
+
+
+@app.command()
+def unit() -> None:
+    """Print a systemd unit for this installation: the system's if root asks, and otherwise a user's."""
+    from importlib.resources import files
+
+    text = (files("kuntur.master") / "units" / f"kuntur{'-user' * bool(os.geteuid())}.service").read_text()
+    named = (name for name in ("CONDOR_CONFIG", "KUNTUR_HOME") if os.environ.get(name))
+    lines = [f'Environment="{name}={os.path.abspath(os.environ[name])}"\n' for name in named]
+    start = f'{"".join(lines)}ExecStart="{load().text("BIN")}/condor_master"'.replace("%", "%%")
+    print(text.replace("ExecStart=/usr/local/bin/condor_master", start), end="")
 
 
 @app.command()
@@ -75,7 +118,7 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
         print(f"The pool is running, in {config.text('LOCAL_DIR')}\n\n{'ROLE':<13}{'PID':>8}  STATE")
         for role in roles:
             print(f"{role['name']:<13}{role['pid']:>8}  {role['state']}")
-        if notes := [*(each["reason"] for each in down), *found["warnings"]]:
+        if notes := [*(each["reason"] for each in down), *found["warnings"], *_troubles(config, roles)]:
             print("", *notes, sep="\n")
     else:
         print("The pool is not running")
@@ -95,6 +138,13 @@ def execute(
     from kuntur.master import throwaway
 
     raise typer.Exit(throwaway.run(command, files or []))
+
+
+def _troubles(config: Config, roles: list[Status]) -> list[str]:
+    if not any(role["name"] == "envoy" and role["state"] == "running" for role in roles):
+        return []
+    troubles = Connection(config, "envoy", start=False).call("GET", "/v1/status")["troubles"]
+    return [f"Cannot reach the central manager at {address}: {why}" for address, why in troubles.items()]
 
 
 def _find(config: Config) -> Status | None:

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kuntur.classad import Ad, Stored, WireValue, ad_from_wire, ad_to_wire, to_wire
+from kuntur.client.central_manager import CentralManager, is_own_pool, is_this_machine
 from kuntur.client.connection import Connection
 from kuntur.client.selection import Query, Selection
 from kuntur.config import Config
+from kuntur.config.addresses import pool_address, public_address, roles_here, socket_of, with_port
+from kuntur.model.errors import Unreachable
 from kuntur.model.states import Action, ActionResult
 
 EVERYTHING = Selection()
@@ -43,8 +46,9 @@ class Acted(NamedTuple):
 
 
 class AccessPoint:
-    def __init__(self, config: Config) -> None:
-        self.connection = Connection(config, "ap")
+    def __init__(self, config: Config, name: str | None = None, pool: str | None = None) -> None:
+        """`name` is an access point's name, machine or address; by default SCHEDD_HOST, or ours."""
+        self.connection = Connection(config, "ap", address=_locate(config, name, pool))
 
     def status(self) -> dict[str, Any]:
         """Among others: name, address, `totals` (jobs by the lower-case name of their JobStatus),
@@ -122,6 +126,36 @@ class AccessPoint:
         """Set attributes, or delete those given as None. Returns how many jobs were selected."""
         body = selection._asdict() | {"changes": _changes_to_wire(changes)}
         return int(self.connection.call("POST", "/v1/jobs/edit", body, repeatable=False)["count"])
+
+
+def _locate(config: Config, name: str | None, pool: str | None) -> str | None:
+    """None stands for this machine's."""
+    is_elsewhere = pool is not None and not is_own_pool(config, pool)
+    name = name or (None if is_elsewhere else config.text("SCHEDD_HOST"))
+    if not name and not is_elsewhere and (not pool_address(config) or "ap" in roles_here(config)):
+        return None
+    if name and (":" in name or os.path.isabs(name)):
+        address = with_port(name, config.integer("SCHEDD_PORT"))
+    elif name and not is_elsewhere and "ap" in roles_here(config) and is_this_machine(config, name):
+        return None
+    else:
+        address = _look_up(CentralManager(config, pool), name)
+    return socket_of(config, "ap") if address == public_address(config, "ap") else address
+
+
+def _look_up(manager: CentralManager, name: str | None) -> str:
+    rows = [
+        list(map(str, row)) for row in manager.query(["Scheduler"]).rows(["Name", "Machine", "MyAddress"])
+    ]
+    wanted = (name or "").lower()
+    found = [row for row in rows if not name or row[0].lower() == wanted]
+    found = found or [row for row in rows if wanted in (row[1].lower(), row[1].lower().partition(".")[0])]
+    if len(found) == 1:
+        return found[0][2]
+    known = ", ".join(sorted(row[0] for row in found or rows))
+    if found:
+        raise Unreachable(f"Choose one of the pool's access points with -name or SCHEDD_HOST: {known}")
+    raise Unreachable(f"The pool has no access point {name or 'running'}" + f"; it has {known}" * bool(known))
 
 
 def _changes_to_wire(changes: Mapping[str, Stored | None]) -> dict[str, WireValue | None]:

@@ -5,15 +5,34 @@ from collections.abc import Sequence
 from kuntur.client.connection import Connection
 from kuntur.client.selection import Query
 from kuntur.config import Config
+from kuntur.config.addresses import central_manager_address, pool_address, split_address, with_port
 
 
 class CentralManager:
-    def __init__(self, config: Config) -> None:
-        self.connection = Connection(config, "cm")
+    def __init__(self, config: Config, pool: str | None = None) -> None:
+        """`pool` is another central manager's HOST or HOST:PORT."""
+        address = central_manager_address(config)
+        if pool and not is_own_pool(config, pool):
+            address = with_port(pool, config.integer("COLLECTOR_PORT"))
+        self.connection = Connection(config, "cm", address=address)
 
     def query(
         self, types: Sequence[str] = (), constraint: str | None = None, limit: int | None = None
     ) -> Query:
-        """Ads by MyType: Machine, Scheduler, Submitter, Collector or Negotiator. With none, all."""
+        """Ads by MyType: Machine, Scheduler, Submitter, DaemonMaster, Collector, Negotiator; or all."""
         body = {"types": types, "constraint": constraint, "limit": limit}
         return Query(self.connection, "/v1/ads/query", body)
+
+
+def is_this_machine(config: Config, host: str) -> bool:
+    names = ("localhost", "127.0.0.1", config.text("HOSTNAME"), config.text("FULL_HOSTNAME"))
+    return host.lower() in map(str.lower, names)
+
+
+def is_own_pool(config: Config, pool: str) -> bool:
+    host, port = split_address(pool)
+    own = pool_address(config)
+    if own is None:
+        return not port and is_this_machine(config, host)
+    own_host, own_port = split_address(own)
+    return host.lower() == own_host.lower() and port in (None, own_port)

@@ -1,15 +1,22 @@
 """HTTP to one role, written out because importing http.client would double a command's start-up time."""
 
+from __future__ import annotations
+
 import json
 import os
 import socket
 from collections.abc import Iterable, Iterator
 from io import BufferedReader
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from kuntur.config import Config
+from kuntur.config.addresses import socket_of
 from kuntur.model.errors import Refused, Unreachable
 from kuntur.model.roles import TITLES
+from kuntur.model.sockets import peer_uid
+
+if TYPE_CHECKING:
+    from kuntur.client.tls import Credential
 
 SILENCE_MAX_S = 600
 TRIES_MAX = 4
@@ -22,9 +29,27 @@ class Connection:
     With `start`, a personal pool that is not running is started, and a role that is restarting is waited for.
     """
 
-    def __init__(self, config: Config, role: str, start: bool = True) -> None:
-        self.address = os.path.join(config.text("DAEMON_SOCKET_DIR"), role)
-        self._config, self._role, self._start = config, role, start
+    def __init__(
+        self,
+        config: Config,
+        role: str,
+        start: bool = True,
+        address: str | None = None,
+        credentials: list[Credential] | None = None,
+    ) -> None:
+        self.address = address or socket_of(config, role)
+        self.silence_max_s = SILENCE_MAX_S
+        self._config, self._role, self._credentials = config, role, credentials
+        self._start = start and self.address == socket_of(config, role)
+        self._what = f"The {TITLES.get(role, role)}"
+        self._root = "/v1"
+
+    def through_to(self, machine: str, role: str) -> Connection:
+        """Turn a connection to the central manager into one to a role of any machine in its pool."""
+        from urllib.parse import quote
+
+        self._root = f"/v1/machines/{quote(machine, safe='', errors='replace')}/{role}"
+        return self
 
     def call(self, method: str, path: str, body: object = None, repeatable: bool = True) -> Any:
         """Send JSON and return the JSON answer."""
@@ -47,25 +72,71 @@ class Connection:
 
         A repeatable one, whose body must be bytes, is sent again if the role dies before it answers.
         """
+        path = self._root + path.removeprefix("/v1")
+        if os.path.isabs(self.address):
+            return self._request(None, method, path, body, repeatable)
+        from ssl import SSLCertVerificationError
+
+        from kuntur.client import tls
+
+        trouble: Exception | None = None
+        stranger = "you have no token for its pool: see `kuntur pool invite --role user`"
+        for credential in self._credentials or tls.credentials(self._config):
+            try:
+                return self._request(credential, method, path, body, repeatable)
+            except SSLCertVerificationError as error:
+                stranger = f"no authority that you trust vouches for it ({error.verify_message})"
+            except Refused as refusal:
+                if refusal.status not in (401, 403) or not isinstance(body, bytes):
+                    raise
+                trouble = trouble or refusal
+        raise trouble or Unreachable(f"{self._what} at {self.address} cannot be used, because {stranger}")
+
+    def _request(
+        self,
+        credential: Credential | None,
+        method: str,
+        path: str,
+        body: bytes | Iterable[bytes],
+        repeatable: bool,
+    ) -> Iterator[bytes]:
+        head = f"{method} {path} HTTP/1.1\r\nHost: kuntur\r\nConnection: close\r\n"
+        if credential and credential.token:
+            head += f"Authorization: Bearer {credential.token}\r\n"
         tries_left = TRIES_MAX if repeatable else 1
         while True:
             tries_left -= 1
-            with self._connect() as connected:
+            with self._connect_with(credential) if credential else self._connect() as connected:
+                connected.settimeout(self.silence_max_s)
                 reader = connected.makefile("rb")  # keeps the socket open
                 try:
-                    _send(connected, method, path, body)
+                    _send(connected, head, body)
                     status, headers = _read_head(reader)
                     break
-                except (ConnectionError, EOFError, TimeoutError) as error:
+                except (OSError, EOFError) as error:
                     reader.close()
+                    if isinstance(error, OSError) and error.filename:  # one of the body's files
+                        raise
                     if not tries_left or isinstance(error, TimeoutError):
-                        raise self._broke_off() from error
+                        raise self._broke_off(credential) from error
         pieces = self._read_body(reader, headers)
         if status >= 400:
             text = b"".join(pieces).decode()
             is_json = headers.get("content-type") == "application/json"
             raise Refused(json.loads(text)["error"] if is_json else text.partition("\n")[0], status)
         return pieces
+
+    def _connect_with(self, credential: Credential) -> socket.socket:
+        from ssl import SSLCertVerificationError
+
+        from kuntur.client import tls
+
+        try:
+            return tls.connect(self.address, self._role, credential)
+        except SSLCertVerificationError:
+            raise
+        except OSError as error:
+            raise self._no_answer(error) from None
 
     def _connect(self) -> socket.socket:
         for may_start in (self._start, False):
@@ -75,16 +146,17 @@ class Connection:
             except OSError as error:
                 connected.close()
                 if not may_start or not isinstance(error, FileNotFoundError | ConnectionRefusedError):
-                    what = f"The {TITLES.get(self._role, self._role)} does not answer at {self.address}"
-                    raise Unreachable(f"{what}: {error.strerror or error}") from None
+                    raise self._no_answer(error) from None
                 from kuntur.client.personal import ensure_running
 
                 ensure_running(self._config, self._role)
             else:
                 break
         _check_owner(connected, self.address)
-        connected.settimeout(SILENCE_MAX_S)
         return connected
+
+    def _no_answer(self, error: OSError) -> Unreachable:
+        return Unreachable(f"{self._what} does not answer at {self.address}: {error.strerror or error}")
 
     def _read_body(self, reader: BufferedReader, headers: dict[str, str]) -> Iterator[bytes]:
         with reader:
@@ -95,23 +167,28 @@ class Connection:
                 while size := int(_read_line(reader), 16):
                     yield from _read_exactly(reader, size)
                     _read_line(reader)
-            except (ConnectionError, EOFError, TimeoutError) as error:
+            except (OSError, EOFError) as error:
                 raise self._broke_off() from error
 
-    def _broke_off(self) -> Unreachable:
-        return Unreachable(f"The {TITLES.get(self._role, self._role)} stopped before it had answered")
+    def _broke_off(self, credential: Credential | None = None) -> Unreachable:
+        if credential and credential.certificate_file:  # TLS tells a client no more than this
+            hint = f"it may not accept {credential.certificate_file}, as when that has expired"
+            return Unreachable(f"{self._what} at {self.address} closed the connection: {hint}")
+        return Unreachable(f"{self._what} stopped before it had answered")
 
 
 def _check_owner(connected: socket.socket, address: str) -> None:
-    """Sockets live under /tmp, where someone else could have put one first."""
-    uid = memoryview(connected.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)).cast("I")[1]
-    if os.geteuid() not in (0, uid) and uid != 0:
+    """Someone else could have put a socket under /tmp first. A shared pool's folder is root's."""
+    uid = peer_uid(connected)
+    if os.geteuid() in (0, uid) or uid == 0:
+        return
+    folder = os.lstat(os.path.dirname(address))
+    if folder.st_uid != 0 or folder.st_mode & 0o002:
         connected.close()
         raise Unreachable(f"{address} is served by another user (uid {uid}), so it is not your pool")
 
 
-def _send(connected: socket.socket, method: str, path: str, body: bytes | Iterable[bytes]) -> None:
-    head = f"{method} {path} HTTP/1.1\r\nHost: kuntur\r\nConnection: close\r\n"
+def _send(connected: socket.socket, head: str, body: bytes | Iterable[bytes]) -> None:
     try:
         if isinstance(body, bytes):
             connected.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n".encode() + body)

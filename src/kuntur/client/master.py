@@ -1,10 +1,12 @@
 """Asking this machine's master about its roles, and having it start and stop them."""
 
 import time
+from contextlib import suppress
 from typing import Any, Literal
 
 from kuntur.client.connection import Connection
 from kuntur.config import Config
+from kuntur.config.addresses import direct_address
 from kuntur.model.errors import Unreachable
 
 How = Literal["peaceful", "graceful", "force-graceful", "fast"]
@@ -17,8 +19,9 @@ _ADVERTISING_SECONDS_MAX = 10  # an execution point may have no slots, and a rol
 class Master:
     """A `role` is "ap", "cm", "ep" or "master", or None for every role. Nothing here starts a master."""
 
-    def __init__(self, config: Config) -> None:
-        self.connection = Connection(config, "master", start=False)
+    def __init__(self, config: Config, connection: Connection | None = None) -> None:
+        """`connection` leads to another machine's master, of which only commands may be asked."""
+        self.connection = connection or Connection(config, "master", start=False)
         self._config = config
         self._settled_at: float | None = None
 
@@ -37,7 +40,11 @@ class Master:
             return False
         self._settled_at = self._settled_at or time.monotonic()
         running = {role["name"] for role in status["roles"] if role["state"] == "running"}
-        if "cm" not in running or time.monotonic() > self._settled_at + _ADVERTISING_SECONDS_MAX:
+        if (
+            "cm" not in running
+            or direct_address(self._config)
+            or time.monotonic() > self._settled_at + _ADVERTISING_SECONDS_MAX
+        ):
             return True
         manager = Connection(self._config, "cm", start=False)
         queries = [{"types": [kind], "limit": 1} for role, kind in _AD_TYPES.items() if role in running]
@@ -49,6 +56,11 @@ class Master:
     def retry(self) -> None:
         """Have it try again now to start whatever could not."""
         self.connection.call("POST", "/v1/retry")
+
+    def replace(self) -> None:
+        """Have it restart itself and its roles, from the Kuntur and the settings of now. Jobs run on."""
+        with suppress(Unreachable):  # it may be gone before it answers
+            self.connection.call("POST", "/v1/replace", repeatable=False)
 
     def turn_on(self, role: str | None) -> None:
         self.connection.call("POST", "/v1/on", {"role": role})

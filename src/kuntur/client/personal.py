@@ -8,7 +8,7 @@ from contextlib import suppress
 import kuntur
 from kuntur.client.master import Master, Status
 from kuntur.config import Config
-from kuntur.model.errors import Unreachable
+from kuntur.model.errors import Refused, Unreachable
 from kuntur.model.roles import TITLES
 from kuntur.model.sockets import is_listening
 
@@ -27,7 +27,7 @@ def ensure_running(config: Config, role: str) -> None:
     address = os.path.join(config.text("DAEMON_SOCKET_DIR"), role)
     deadline = time.monotonic() + _WAIT_SECONDS_MAX
     ask_at = 0.0
-    with suppress(Unreachable):
+    with suppress(Unreachable, Refused):  # only root may, in a shared pool
         master.retry()
     while not is_listening(address):
         if time.monotonic() > deadline:
@@ -67,10 +67,10 @@ def require_linux() -> None:
 
 
 def _refuse_unless_personal(config: Config, role: str, address: str) -> None:
-    if config.source == "environment":
+    if config.text("CONDOR_IDS") or config.source == "system":
+        why = "root starts this machine's Kuntur or HTCondor; set KUNTUR_HOME to have a pool beside it"
+    elif config.source == "environment":
         why = "CONDOR_CONFIG is set; `kuntur pool start` starts the pool that it describes"
-    elif config.source == "system":
-        why = "HTCondor is configured on this machine; set KUNTUR_HOME to have a personal pool beside it"
     elif "_CONDOR_JOB_AD" in config.environ:
         why = "this is a job, and the pool would end with it"
     else:

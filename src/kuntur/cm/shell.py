@@ -2,22 +2,30 @@
 
 import asyncio
 import itertools
+import os
 from collections.abc import AsyncIterator
 from random import Random
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from aiohttp import web
 
-from kuntur.classad import Context
+from kuntur.classad import Ad, Context
 from kuntur.cm.core.manager import CentralManagerCore
 from kuntur.cm.core.negotiator import Settings
+from kuntur.cm.members import Members
 from kuntur.config import Config
-from kuntur.net.link import Link, link_route
+from kuntur.config.addresses import direct_address, listening_address
+from kuntur.model.identity import Level
+from kuntur.net.door import needing
+from kuntur.net.link import Link, keep_dialling, link_route
 from kuntur.net.query import SLICE_ADS, Answerer
 from kuntur.net.serving import read, stream
-from kuntur.net.tasks import Alarm, now
+from kuntur.net.tasks import Alarm, background, now
 from kuntur.protocol import matching
 from kuntur.protocol.requests import AdQuery
+
+if TYPE_CHECKING:
+    from kuntur.cm.admissions import Admissions
 
 
 class CentralManager:
@@ -27,19 +35,35 @@ class CentralManager:
         self._link_numbers = itertools.count(1)
         self._alarm = Alarm(self._step_soon)
         self._is_step_due = False
+        self._config = config
+        self._members = Members()
+        self._admissions: Admissions | None = None
+        if listening_address(config, "cm"):
+            from kuntur.cm import admissions  # loads the cryptography
+
+            self._admissions = admissions.Admissions(config, self._members.announce)
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.post("/v1/ads/query", self._query),
-            link_route(matching.SLOTS_LINK, self._talk_to_machine),
-            link_route(matching.DEMAND_LINK, self._talk_to_access_point),
+            *needing(Level.READ, web.post("/v1/ads/query", self._query)),
+            link_route(matching.SLOTS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
+            link_route(matching.DEMAND_LINK, Level.ADVERTISE_SCHEDD, self._talk_to_access_point),
+            *self._members.routes(),
+            *(self._admissions.routes() if self._admissions else ()),
         ]
 
     async def start(self) -> None:
         """There is nothing to recover: peers say everything again on each new link."""
+        if self._admissions:
+            background(self._admissions.keep_certified())
+        elif (direct := direct_address(self._config)) and not os.path.isabs(direct):
+            name = self._config.text("FULL_HOSTNAME")
+            background(keep_dialling(direct, "ap", matching.DIRECT_LINK, name, self._talk_to_access_point))
 
     def reconfigure(self, config: Config) -> None:
         self._core.reconfigure(read_settings(config))
+        if self._admissions:
+            self._admissions.reconfigure(config)
         self._step_soon()
 
     def status(self) -> dict[str, Any]:
@@ -87,10 +111,16 @@ class CentralManager:
         else:
             self._alarm.no_later_than(due)
 
+    def _ads(self) -> list[Ad]:
+        ads = self._core.ads()
+        # A pool of one machine has no envoy to speak for its master, which is ours.
+        masters = self._members.ads() if self._admissions else [Ad({"MyType": "DaemonMaster"}, ads[-1])]
+        return ads + masters
+
     async def _query(self, request: web.Request) -> web.StreamResponse:
         query = await read(request, AdQuery)
         answerer, types = Answerer(query, Context(now().wall)), {name.lower() for name in query.types}
-        ads = (ad for ad in self._core.ads() if not types or ad.text("MyType").lower() in types)
+        ads = (ad for ad in self._ads() if not types or ad.text("MyType").lower() in types)
 
         async def slices() -> AsyncIterator[list[Any]]:
             while not answerer.done and (some := list(itertools.islice(ads, SLICE_ADS))):

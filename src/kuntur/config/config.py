@@ -116,6 +116,13 @@ class Config(Macros):
             found[bare] = definition.name[len(key) - len(bare) :]
         return list(found.values())
 
+    def published(self, names: list[str]) -> dict[str, str | None]:
+        """What a role tells of some settings, or with none, of all: nothing that is named as a secret."""
+        secret = ("secret", "password", "_token", "_key")
+        return {
+            name: None if name.lower().endswith(secret) else self.get(name) for name in names or self.names()
+        }
+
     def snapshot(self) -> dict[str, str]:
         """Every unexpanded value by lower-case name, for code that may not look at the machine itself."""
         keys = [*SETTINGS, *self.values, *(name.lower() for name in self.names())]

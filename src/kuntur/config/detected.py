@@ -1,14 +1,23 @@
 """What a configuration knows about this machine and process. Nothing here waits for DNS."""
 
+from __future__ import annotations
+
 import os
 import re
 import sys
 from collections.abc import Callable, Mapping
 from functools import cache
+from typing import TYPE_CHECKING
 
 from kuntur import HTCONDOR_VERSION
+from kuntur.config.addresses import is_shared
 from kuntur.config.macros import CircularMacro, Macros
 
+if TYPE_CHECKING:
+    from kuntur.config.config import Config
+
+SYSTEM_STATE = "/var/lib/kuntur"
+SYSTEM_SOCKETS = "/run/kuntur"
 _SIOCGIFADDR = 0x8915
 _ARCHITECTURES = {"x86_64": "X86_64", "i386": "INTEL", "i686": "INTEL"}
 _DISTRIBUTIONS = {
@@ -145,11 +154,15 @@ def _username() -> str:
         return str(os.getuid())
 
 
-def _socket_folder(macros: Macros) -> str:
+def _socket_folder(macros: Config) -> str:
     import zlib
 
     local = os.path.abspath(macros.value("LOCAL_DIR") or "")
-    return f"/tmp/kuntur-{os.getuid()}/{zlib.crc32(os.fsencode(local)):08x}"
+    name = f"{zlib.crc32(os.fsencode(local)):08x}"
+    shared = f"{SYSTEM_SOCKETS}/{name}"  # every user must find the same one
+    if is_shared(macros) if os.getuid() == 0 else os.path.isdir(shared):
+        return shared
+    return f"/tmp/kuntur-{os.getuid()}/{name}"
 
 
 def _commands_folder() -> str:
@@ -159,12 +172,14 @@ def _commands_folder() -> str:
     return sysconfig.get_path("scripts", "posix_user") if user_site else sysconfig.get_path("scripts")
 
 
-def _local_folder(macros: Macros) -> str:
+def _local_folder(macros: Config) -> str:
+    if macros.source == "system":
+        return SYSTEM_STATE
     return os.path.join(personal_home(macros.environ), os.uname().nodename.partition(".")[0])
 
 
 # Defaults that are worked out when they are first read, by lower-case name.
-DETECTED: dict[str, Callable[[Macros], object]] = {
+DETECTED: dict[str, Callable[[Config], object]] = {
     "arch": lambda _: _ARCHITECTURES.get(os.uname().machine, os.uname().machine),
     "bin": lambda _: _commands_folder(),
     "condor_version": lambda _: HTCONDOR_VERSION,

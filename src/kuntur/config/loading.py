@@ -10,8 +10,9 @@ from kuntur.config.lines import BLANKS, Line, logical_lines, read_text
 from kuntur.config.reader import Reader
 from kuntur.config.references import NAME
 
-SYSTEM_FILES = ("/etc/condor/condor_config", "/usr/local/etc/condor_config")
+SYSTEM_FILES = ("/etc/kuntur/condor_config", "/etc/condor/condor_config", "/usr/local/etc/condor_config")
 ENVIRONMENT = Origin("<Environment>")
+LOCAL_NAME_VARIABLE = "KUNTUR_LOCAL_NAME"  # how a master hands -local-name down
 MAX_LOCAL_FILES = 1000
 
 # Facts about the reader, which no file can change.
@@ -24,7 +25,8 @@ _FIXED = (
 def load(
     subsystem: str = "TOOL", local_name: str | None = None, environ: Mapping[str, str] | None = None
 ) -> Config:
-    config = Config(subsystem, local_name, os.environ if environ is None else environ)
+    environ = os.environ if environ is None else environ
+    config = Config(subsystem, local_name or environ.get(LOCAL_NAME_VARIABLE), environ)
     loader = _Loader(config)
     main = _choose_main_file(config)
     if main != "ONLY_ENV":

@@ -13,6 +13,7 @@ from typing import Any
 from aiohttp import web
 
 from kuntur.config import Config
+from kuntur.config.addresses import central_manager_address, direct_address, public_address, socket_of
 from kuntur.ep.attributes import unused_slot_settings
 from kuntur.ep.configuring import name_of, read_terms
 from kuntur.ep.core import actions, events
@@ -20,9 +21,12 @@ from kuntur.ep.core.point import ExecutionPoint
 from kuntur.ep.core.terms import Terms
 from kuntur.ep.errands import Errands
 from kuntur.ep.files import Sandboxes
+from kuntur.ep.guests import estrange
 from kuntur.ep.history import History
 from kuntur.keeper.client import KeeperClient
-from kuntur.net.link import Link, central_manager_address, keep_dialling
+from kuntur.model.identity import Level
+from kuntur.net.door import needing
+from kuntur.net.link import Link, keep_dialling
 from kuntur.net.serving import answer, read
 from kuntur.net.tasks import Alarm, background, crash, now
 from kuntur.protocol.claims import CLAIMS_LINK, ToExecutionPoint
@@ -56,7 +60,11 @@ class Shell:
         self._finished = asyncio.Event()
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.post("/v1/vacate", self._on_vacate), web.post("/v1/retire", self._on_retire)]
+        return needing(
+            Level.ADMINISTRATOR,
+            web.post("/v1/vacate", self._on_vacate),
+            web.post("/v1/retire", self._on_retire),
+        )
 
     async def start(self) -> None:
         _warn(self._config)
@@ -133,8 +141,11 @@ class Shell:
         self._errands.ready.set()
         if self._local:
             return
-        address = central_manager_address(self._config)
-        self._tasks.append(background(keep_dialling(address, SLOTS_LINK, self._name, self._hear_manager)))
+        config = self._config
+        address = socket_of(config, "cm") if direct_address(config) else central_manager_address(config)
+        self._tasks.append(
+            background(keep_dialling(address, "cm", SLOTS_LINK, self._name, self._hear_manager))
+        )
         while True:
             to_next_minute_s = 60 - time.time() % 60  # so that ClockMin is always right
             await asyncio.sleep(min(to_next_minute_s, max(1, self._config.integer("UPDATE_INTERVAL"))))
@@ -149,7 +160,14 @@ class Shell:
     async def _hear_manager(self, link: Link) -> None:
         self._manager = link
         self._handle(events.ManagerLinked())
+        sibling, its_socket = public_address(self._config, "ap"), socket_of(self._config, "ap")
         async for matches in link.batches(Match | Summons):
+            if link.is_remote and any(os.path.isabs(match.address) for match in matches):
+                logging.warning("Dropping the link to %s, which named a socket of this machine's", link.peer)
+                break
+            for match in matches:
+                if match.address == sibling:
+                    match.address = its_socket
             self._handle(events.Matched(matches))
         self._manager = None
         self._handle(events.ManagerLost())
@@ -157,14 +175,17 @@ class Shell:
     async def _dial(self, address: str) -> None:
         await self._errands.ready.wait()
         await keep_dialling(
-            address, CLAIMS_LINK, self._name, functools.partial(self._hear_access_point, address)
+            address, "ap", CLAIMS_LINK, self._name, functools.partial(self._hear_access_point, address)
         )
 
     async def _hear_access_point(self, address: str, link: Link) -> None:
         logging.info("Linked to the access point at %s", address)
         self._links[address] = link
         self._handle(events.Linked(address))
+        is_guest = link.is_remote and not link.is_certified_as("ap")
         async for messages in link.batches(ToExecutionPoint):
+            for message in messages if is_guest else ():
+                estrange(message, self._config.text("UID_DOMAIN"))
             self._handle(events.Heard(address, messages))
         logging.info("Lost the access point at %s", address)
         del self._links[address]

@@ -7,6 +7,7 @@ import signal
 import sys
 from typing import NoReturn
 
+from kuntur.config.loading import LOCAL_NAME_VARIABLE
 from kuntur.keeper import marks, processes
 from kuntur.master import records
 from kuntur.master.folders import Folders, redirect_streams
@@ -15,7 +16,13 @@ from kuntur.model.sockets import is_listening
 
 CANNOT_START = 2  # the exit status of a role that would only fail again if restarted
 KEEPER_OF = {"ep": "keeper", "local": "local-keeper"}
-_MODULES = {"ap": ["kuntur.ap"], "cm": ["kuntur.cm"], "ep": ["kuntur.ep"], "local": ["kuntur.ep", "--local"]}
+_MODULES = {
+    "envoy": ["kuntur.envoy"],
+    "ap": ["kuntur.ap"],
+    "cm": ["kuntur.cm"],
+    "ep": ["kuntur.ep"],
+    "local": ["kuntur.ep", "--local"],
+}
 _HEALTHY_SECONDS = 10.0
 _RESTARTS_AT_ONCE = 2
 _BACKOFF_FIRST_SECONDS = 0.1
@@ -39,6 +46,7 @@ class Child:
         self.adopted = self.pid is not None
         self.ready = False
         self.problem = ""  # why it does not run
+        self.local_name: str | None = None
         self.start_at = 0.0
         self.stop: Haste | None = None  # how it is to be stopped, once its turn comes
         self.told: Haste | None = None
@@ -110,7 +118,7 @@ class Child:
 
     def _last_words(self) -> str:
         try:
-            with open(self._output, "rb") as file:
+            with open(os.open(self._output, os.O_RDONLY | os.O_NOFOLLOW), "rb") as file:
                 file.seek(max(self._output_start, os.path.getsize(self._output) - _LAST_WORDS_BYTES_MAX))
                 return file.read().decode(errors="replace").strip()
         except OSError:
@@ -126,6 +134,10 @@ class Child:
             records.write_own_pid(self._folders.run, self.name)
             redirect_streams(self._output)
             signal.pthread_sigmask(signal.SIG_SETMASK, ())
+            if self.local_name:
+                os.environ[LOCAL_NAME_VARIABLE] = self.local_name
+            if self._folders.account and not self.is_keeper:
+                self._folders.account.become()
             module = _MODULES.get(self.name, ["kuntur.keeper", self.socket])
             os.execv(sys.executable, [sys.executable, "-P", "-m", *module])
         except OSError as error:

@@ -1,6 +1,7 @@
 """One JSON request a connection, over HTTP. A library for it would double the master's size and start-up."""
 
 import json
+import os
 import socket
 import threading
 from collections.abc import Callable, Mapping
@@ -9,6 +10,8 @@ from io import BufferedReader
 from typing import Any, NamedTuple
 
 from kuntur.model.errors import KunturError, Refused
+from kuntur.model.service import service_uid
+from kuntur.model.sockets import peer_uid
 
 _LINE_BYTES_MAX = 8192
 _HEADERS_MAX = 100
@@ -20,13 +23,18 @@ _CONNECTIONS_MAX = 256
 class Request(NamedTuple):
     body: dict[str, Any]
     query: dict[str, list[str]]
+    uid: int = 0
+
+    @property
+    def is_own(self) -> bool:
+        return self.uid in (0, os.geteuid(), service_uid())
 
 
 Route = Callable[[Request], object]
 
 
 class Server:
-    """Who may connect is settled by the mode of the socket and its folder."""
+    """Whoever the socket's mode lets in may ask. Only root and the pool's own account may change anything."""
 
     def __init__(self, routes: Mapping[str, Route]) -> None:
         self._routes = routes
@@ -52,8 +60,11 @@ class Server:
         with connection, connection.makefile("rb") as reader, suppress(ConnectionError, TimeoutError):
             try:
                 name, request = _read(reader)
+                request = request._replace(uid=peer_uid(connection))
                 if name not in self._routes:
                     raise Refused(f"The master has no route {name}", 404)
+                if not name.startswith("GET ") and not request.is_own:
+                    raise Refused("Only root may tell the master of a shared pool to do that", 403)
                 _answer(connection, 200, self._routes[name](request))
             except KunturError as error:
                 _answer(

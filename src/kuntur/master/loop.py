@@ -4,10 +4,12 @@ import os
 import selectors
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 from kuntur import __version__
 from kuntur.config import Config
@@ -56,6 +58,8 @@ class Master:
         supervisor, started = self._supervisor, False
         while True:
             with supervisor.changed:
+                if supervisor.is_to_be_replaced:
+                    self._replace()
                 self._inspect()
                 seconds = supervisor.tend()
                 if supervisor.finished:
@@ -69,9 +73,15 @@ class Master:
         if supervisor.failure:
             raise KunturError(supervisor.failure)
 
+    def _replace(self) -> NoReturn:
+        """Become the Kuntur that is installed now. Roles recover as from a crash, so no job notices."""
+        self.folders.log("Restarting, and leaving the keepers and their jobs alone")
+        self._supervisor.kill_roles()
+        os.execv(sys.executable, [sys.executable, "-P", "-m", "kuntur.master"])
+
     def _listen(self) -> socket.socket:
         self.folders.make_socket_folder()
-        listener = listen(self.folders.socket("master"))
+        listener = listen(self.folders.socket("master"), for_everyone=bool(self.folders.account))
         self._selector.register(listener, selectors.EVENT_READ, lambda: self._server.accept(listener))
         return listener
 

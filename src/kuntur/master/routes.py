@@ -8,7 +8,9 @@ from kuntur.master.child import Haste
 from kuntur.master.http import Request, Route
 from kuntur.master.supervisor import ROLES, Settings, Supervisor
 from kuntur.model.errors import KunturError, Refused, Unreachable
+from kuntur.model.identity import Level
 from kuntur.model.roles import TITLES
+from kuntur.model.service import user_name
 
 _HOW = {
     "peaceful": (Haste.PEACEFUL, False),
@@ -30,11 +32,13 @@ class Routes:
     def table(self) -> dict[str, Route]:
         return {
             "GET /v1/status": self._status,
+            "GET /v1/ping": self._ping,
             "GET /v1/config": self._config,
             "POST /v1/reconfig": self.reconfigure,
             "POST /v1/on": self._on,
             "POST /v1/off": self._off,
             "POST /v1/restart": self._restart,
+            "POST /v1/replace": self._replace,
             "POST /v1/retry": lambda _: self._change(self._supervisor.retry),
             "POST /v1/local": lambda _: self._change(self._supervisor.want_local),
         }
@@ -45,7 +49,9 @@ class Routes:
         with supervisor.changed:
             # A role that is starting may have read the old files.
             supervisor.changed.wait_for(self._none_is_starting, _STARTING_SECONDS_MAX)
-            names = {None: ("cm", "ap", "local", "ep"), "ap": ("ap", "local")}.get(role, (str(role),))
+            names = {None: ("envoy", "cm", "ap", "local", "ep"), "ap": ("ap", "local")}.get(
+                role, (str(role),)
+            )
             children = [supervisor.children[name] for name in names]
             problems = [child.problem for child in children if child.problem]
             running = [child.name for child in children if child.ready]
@@ -96,8 +102,16 @@ class Routes:
             return self._supervisor.status()
 
     def _config(self, request: Request) -> dict[str, Any]:
-        config = self._supervisor.settings.config
-        return {name: config.get(name) for name in request.query.get("name") or config.names()}
+        return self._supervisor.settings.config.published(request.query.get("name", []))
+
+    def _ping(self, request: Request) -> dict[str, Any]:
+        domain = self._supervisor.settings.config.text("UID_DOMAIN")
+        objections = {} if request.is_own else dict.fromkeys(set(Level) - {Level.READ}, "it is not root")
+        return {"identity": f"{user_name(request.uid)}@{domain}", "method": "FS", "objections": objections}
+
+    def _replace(self, _: Request) -> dict[str, Any]:
+        Settings.read(load("MASTER"))  # so that files which do not parse stop nothing
+        return self._change(self._supervisor.replace)
 
     def _on(self, request: Request) -> dict[str, Any]:
         role = _role(request)

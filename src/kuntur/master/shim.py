@@ -1,6 +1,6 @@
 """A folder for PATH and PYTHONPATH that exposes Kuntur alone, to a Python of any environment.
 
-HTCondor's own wheel owns the names `classad2` and `htcondor2`, so Kuntur installs neither: here they win.
+HTCondor's own wheel owns the names of its modules, so Kuntur installs none of them: here they win.
 """
 
 import os
@@ -8,12 +8,12 @@ import sys
 from collections.abc import Mapping
 
 import kuntur
+from kuntur.aliases import PACKAGES
 from kuntur.client.personal import INTERPRETER_RECORD
 from kuntur.config import Config
 
-_APIS = ("classad2", "htcondor2")
 _COMMAND_PREFIXES = ("condor_", "classad_", "kuntur", "htcondor")
-_ALIAS = "import sys\n\nimport kuntur.{0}\n\nsys.modules[__name__] = kuntur.{0}\n"
+_ALIAS = "from kuntur.aliases import stand_in\n\nstand_in(__name__)\n"
 
 
 def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
@@ -28,12 +28,11 @@ def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
             _link(os.path.join(commands, name), os.path.join(commands_folder, name))
     _link(os.path.join(modules, "kuntur"), package)
     _link(os.path.join(modules, INTERPRETER_RECORD), sys.executable)
-    for name in _APIS:
-        if os.path.isdir(os.path.join(package, name)):
-            path = os.path.join(modules, f"{name}.py")
-            with open(_unfinished(path), "w") as file:
-                file.write(_ALIAS.format(name))
-            os.replace(file.name, path)
+    for name in PACKAGES:
+        path = os.path.join(modules, f"{name}.py")
+        with open(_unfinished(path), "w") as file:
+            file.write(_ALIAS)
+        os.replace(file.name, path)
     return {
         "PATH": _in_front(commands, environ.get("PATH", os.defpath)),
         "PYTHONPATH": _in_front(modules, environ.get("PYTHONPATH", "")),

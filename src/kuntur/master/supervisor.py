@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from kuntur import __version__
 from kuntur.config import Config
+from kuntur.config.addresses import direct_address, pool_address, roles_here
 from kuntur.keeper import processes
 from kuntur.master import records
 from kuntur.master.child import KEEPER_OF, Child, Haste
@@ -24,11 +25,13 @@ _NEEDLESS_DAEMONS = ("MASTER", "SHARED_PORT", "PROCD")
 _STOPS_AFTER = {"ap": ("ep", "local"), "cm": ("ep", "local", "ap")}
 _ROLE_OF = {keeper: role for role, keeper in KEEPER_OF.items()}
 _PROBE_SECONDS = 0.01
+_DYING_SECONDS_MAX = 10
 
 
 class Settings(NamedTuple):
     config: Config
     roles: frozenset[str]
+    local_names: dict[str, str | None]
     patience_seconds: dict[Haste, int]
     backoff_seconds_max: int
     warnings: list[str]
@@ -41,9 +44,18 @@ class Settings(NamedTuple):
         warnings = [f"names {name}, which is not supported" for name in unknown]
         if ("COLLECTOR" in daemons) != ("NEGOTIATOR" in daemons):
             warnings.append("names one of COLLECTOR and NEGOTIATOR, but the central manager is both")
+        roles = set(roles_here(config))
+        if "ep" in roles and direct_address(config):
+            roles.add("cm")  # which matches this machine's slots alone, and has no port
+        if pool_address(config):
+            roles.add("envoy")
         return cls(
             config,
-            frozenset(DAEMONS[name] for name in daemons if name in DAEMONS),
+            frozenset(roles),
+            {
+                DAEMONS[name]: _local_name(config, f"{name}_ARGS")
+                for name in ("SCHEDD", "STARTD", "COLLECTOR")
+            },
             {
                 Haste.GRACEFUL: config.integer("SHUTDOWN_GRACEFUL_TIMEOUT"),
                 Haste.FAST: config.integer("SHUTDOWN_FAST_TIMEOUT"),
@@ -58,7 +70,9 @@ class Supervisor:
 
     def __init__(self, settings: Settings, folders: Folders) -> None:
         self.changed = threading.Condition()
-        self.children = {name: Child(name, folders) for name in ("ep", "local", "ap", "cm", *_ROLE_OF)}
+        self.children = {
+            name: Child(name, folders) for name in ("ep", "local", "ap", "cm", "envoy", *_ROLE_OF)
+        }
         self.started = False  # every role has come up once, or is known not to
         self.failure = ""  # why the pool did not start
         self.retirement: threading.Thread | None = None  # which tells the execution point to take no jobs
@@ -66,6 +80,8 @@ class Supervisor:
         self._inherited = any(child.adopted for child in self.children.values())
         self._off = {name: Haste(how) for name, how in (records.read(folders.run, "off") or {}).items()}
         self._local_wanted = any(self.children[name].adopted for name in ("local", "local-keeper"))
+        self._started_at = time.time()
+        self.is_to_be_replaced = False
         self._ending: Haste | None = None
         self._starts_again = False
         self.reconfigure(settings)
@@ -80,6 +96,8 @@ class Supervisor:
     def reconfigure(self, settings: Settings) -> None:
         self._folders.reconfigure(settings.config)
         self.settings = settings
+        for name, local_name in settings.local_names.items():
+            self.children[name].local_name = local_name
         for warning in settings.warnings:
             self._folders.log(warning)
         self.retry()
@@ -88,6 +106,16 @@ class Supervisor:
         """Try again now whatever could not start: its cause may have been mended."""
         for child in self.children.values():
             child.retry()
+
+    def replace(self) -> None:
+        self.is_to_be_replaced = not self._ending
+
+    def kill_roles(self) -> None:
+        pids = [child.pid for child in self.children.values() if child.pid and not child.is_keeper]
+        processes.send(pids, signal.SIGKILL)
+        deadline = time.monotonic() + _DYING_SECONDS_MAX
+        while any(map(processes.is_running, pids)) and time.monotonic() < deadline:
+            time.sleep(_PROBE_SECONDS)
 
     def want_local(self) -> None:
         self._local_wanted = self._wants("ap")
@@ -133,6 +161,7 @@ class Supervisor:
             "role": "master",
             "pid": os.getpid(),
             "version": __version__,
+            "started_at": self._started_at,
             "settled": self.started and self.is_settled(),
             "roles": up,
             "down": down,
@@ -163,8 +192,10 @@ class Supervisor:
 
     def _wants(self, name: str) -> bool:
         if name in _ROLE_OF:
-            role = self.children[_ROLE_OF[name]]
-            return bool(role.pid or role.stop) or self._wants(role.name)
+            # In a shared pool the access point's file agents come from the keeper of local jobs.
+            served = [_ROLE_OF[name], *["ap"] * (name == "local-keeper" and bool(self._folders.account))]
+            roles = [self.children[each] for each in served]
+            return any(role.pid or role.stop or self._wants(role.name) for role in roles)
         if self._ending:
             return False
         return self._local_wanted if name == "local" else name in self.settings.roles - self._off.keys()
@@ -246,6 +277,13 @@ class Supervisor:
         known = {child.pid for child in self.children.values()}
         strays = [pid for pid in processes.children(os.getpid()) if pid not in known]
         processes.send(list(processes.family(strays)), signal.SIGKILL)
+
+
+def _local_name(config: Config, setting: str) -> str | None:
+    words = [word for word in config.words(setting) if word != "-f"]
+    if words and (len(words) != 2 or words[0] != "-local-name"):
+        raise config.error(setting, "may hold only -local-name NAME")
+    return words[1] if words else None
 
 
 def _down(name: str, state: str, reason: str) -> dict[str, str]:

@@ -5,6 +5,7 @@ TITLES = {
     "ap": "access point",
     "cm": "central manager",
     "ep": "execution point",
+    "envoy": "envoy",
     "keeper": "keeper",
     "local": "execution point for local jobs",
     "local-keeper": "keeper of local jobs",

@@ -4,6 +4,8 @@ import asyncio
 import contextlib
 import logging
 import os
+import re
+import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any, NoReturn
 
@@ -11,27 +13,49 @@ import aiohttp
 import msgspec
 from aiohttp import web
 
-from kuntur.config import Config
-from kuntur.model.errors import Refused
+from kuntur.model.errors import KunturError, Refused
+from kuntur.model.identity import Identity, Level
+from kuntur.model.tls import role_name
+from kuntur.net import network
+from kuntur.net.door import REFUSAL_HEADER, needing
+from kuntur.net.serving import AUDITED, IDENTITY
 from kuntur.net.tasks import background, crash
-from kuntur.protocol import PROTOCOL_VERSION, Message
+from kuntur.protocol import OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION, Message, version_conflict
 
 FRAME_BYTES_MAX = 256 << 20
 FRAME_MESSAGES_MAX = 500
 UNSENT_MESSAGES_MAX = 1_000_000
 REDIAL_FIRST_S, REDIAL_MAX_S = 0.005, 1.0
+CONNECT_S, CLOSE_S, UPGRADE_S = 4, 1, 60
+STEADY_S = 1.0
+"""A link that lasts less than this counts as a failure to dial."""
 
+_NAME = re.compile(r"[!-~]{1,300}")
 _encode = msgspec.msgpack.Encoder().encode
+
+Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
 
 
 class Link:
     """Messages sent during one turn of the loop leave together. Those unsent when the link drops are lost."""
 
-    def __init__(self, socket: web.WebSocketResponse | aiohttp.ClientWebSocketResponse, peer: str) -> None:
+    def __init__(self, socket: Socket, peer: str, identity: Identity | None = None) -> None:
         self.peer = peer
-        self._socket = socket
+        self.identity = identity
+        """Of the dialler, at the end that it dialled."""
+        self.is_remote = socket.get_extra_info("ssl_object") is not None
+        self.socket = socket
         self._unsent: list[Message] = []
         self._writer: asyncio.Task[None] | None = None
+        if self.is_remote:
+            with contextlib.suppress(OSError):  # it has closed already
+                network.give_up_after(socket.get_extra_info("socket"), network.LINK_SILENCE_S)
+
+    def is_certified_as(self, role: str) -> bool:
+        """Whether the role that was dialled is one of the pool's own."""
+        return ("DNS", role_name(role)) in self.socket.get_extra_info("peercert", {}).get(
+            "subjectAltName", ()
+        )
 
     def send(self, message: Message) -> None:
         self._unsent.append(message)
@@ -49,82 +73,138 @@ class Link:
             await asyncio.shield(self._writer)
 
     async def batches(self, expected: Any) -> AsyncIterator[list[Any]]:
-        """What arrives, until the link drops. `expected` is the union of the messages that may."""
+        """What arrives, until the link drops. `expected` is the union of the messages that may.
+
+        Each is checked whole first, so that no core is left half way through one.
+        """
         decode = msgspec.msgpack.Decoder(list[expected]).decode
-        async for frame in self._socket:
-            if frame.type is not aiohttp.WSMsgType.BINARY:
-                return
+        while True:
             try:
+                frame = await self.socket.receive()
+                if frame.type is not aiohttp.WSMsgType.BINARY:
+                    return
                 batch = decode(frame.data)
-            except msgspec.DecodeError as error:
-                logging.warning("Dropping the link to %s, which sent a bad message: %s", self.peer, error)
+                for message in batch:
+                    message.check()
+            except OSError:  # such as the kernel's time-out
+                return
+            except (ValueError, RecursionError, msgspec.DecodeError) as error:
+                logging.warning("Dropping the link to %s, which sent a bad message: %.300s", self.peer, error)
                 return
             yield batch
 
     async def _write(self) -> None:
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(OSError):
             while self._unsent:
                 batch, self._unsent = self._unsent, []
                 for start in range(0, len(batch), FRAME_MESSAGES_MAX):
-                    await self._socket.send_bytes(_encode(batch[start : start + FRAME_MESSAGES_MAX]))
+                    await self.socket.send_bytes(_encode(batch[start : start + FRAME_MESSAGES_MAX]))
         self._writer = None
 
     async def _close(self) -> None:
-        await self._socket.close()
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(self.socket.close(), CLOSE_S)
 
 
 Conversation = Callable[[Link], Awaitable[None]]
 
 
-def link_route(path: str, converse: Conversation) -> web.RouteDef:
+def link_route(path: str, need: Level, converse: Conversation) -> web.RouteDef:
     """Accept links at a path. A link lasts as long as `converse`, which should read it to its end."""
 
     async def accept(request: web.Request) -> web.WebSocketResponse:
-        if request.query.get("protocol") != str(PROTOCOL_VERSION) or not request.query.get("name"):
-            raise Refused(f"This role speaks protocol {PROTOCOL_VERSION} to named peers", 426)
-        socket = web.WebSocketResponse(compress=False, max_msg_size=FRAME_BYTES_MAX)
+        query, identity = request.query, request[IDENTITY]
+        versions = query.get("oldest", query.get("protocol", "")), query.get("protocol", "")
+        if not _NAME.fullmatch(query.get("name", "")) or not all(
+            map(re.compile("[0-9]{1,9}").fullmatch, versions)
+        ):
+            raise Refused("A link needs its dialler's name and protocol")
+        name = _certified(query["name"], identity)
+        if conflict := version_conflict(name, *map(int, versions)):
+            logging.warning("%s", conflict)
+            raise Refused(conflict, 426)
+        socket = web.WebSocketResponse(compress=False, max_msg_size=FRAME_BYTES_MAX, timeout=CLOSE_S)
+        if not socket.can_prepare(request):
+            raise Refused("This route takes only a WebSocket")
         await socket.prepare(request)
+        if not identity.is_own:
+            request[AUDITED] = f"the link of {name} has ended"
         try:
-            await converse(Link(socket, request.query["name"]))
+            await converse(Link(socket, name, identity))
         except Exception as error:
             crash(error)
         await socket.close()
         return socket
 
-    return web.get(path, accept)
+    return needing(need, web.get(path, accept))[0]
 
 
-def session(address: str) -> aiohttp.ClientSession:
-    """HTTP to the role at an address, which is the path of its socket. Give requests just a path."""
+def _certified(name: str, identity: Identity) -> str:
+    """So that no peer can take the place of one on another machine."""
+    if identity.is_own:
+        return name
+    host = identity.machine or identity.name
+    own = name if name.rpartition("@")[2].lower() == host else f"{name}@{host}"
+    return f"{own}@{identity.guest_of}" if identity.guest_of else own
+
+
+def session(address: str, role: str = "ap") -> aiohttp.ClientSession:
+    """HTTP to the role at an address. Give requests just a path."""
+    options: dict[str, Any] = {
+        "timeout": aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_S),
+        "cookie_jar": aiohttp.DummyCookieJar(),
+        "auto_decompress": False,
+    }
+    if os.path.isabs(address):
+        return aiohttp.ClientSession(
+            "http://kuntur", connector=aiohttp.UnixConnector(address, limit=0), **options
+        )
+    membership = network.current().membership(address)
+
+    async def as_member(
+        request: aiohttp.ClientRequest, send: aiohttp.ClientHandlerType
+    ) -> aiohttp.ClientResponse:
+        if not membership.refresh():
+            raise aiohttp.ClientConnectionError("this machine has not joined that pool")
+        request.server_hostname = role_name(role, membership.pool)
+        return await send(request)
+
+    connector = aiohttp.TCPConnector(limit=0, ssl=membership.dialling, socket_factory=_new_socket)
     return aiohttp.ClientSession(
-        base_url="http://kuntur",
-        connector=aiohttp.UnixConnector(address, limit=0),
-        timeout=aiohttp.ClientTimeout(total=None),
-        cookie_jar=aiohttp.DummyCookieJar(),
-        auto_decompress=False,
+        f"https://{address}", connector=connector, middlewares=[as_member], **options
     )
 
 
-async def keep_dialling(address: str, path: str, name: str, converse: Conversation) -> NoReturn:
+def _new_socket(wanted: aiohttp.AddrInfoType) -> socket.socket:
+    made = socket.socket(*wanted[:3])
+    network.give_up_after(made, network.TRANSFER_SILENCE_S)
+    return made
+
+
+async def keep_dialling(address: str, role: str, path: str, name: str, converse: Conversation) -> NoReturn:
     """Hold a link to a role, under our own name, and make a new one whenever it drops. Cancel it to stop."""
-    delay_s = REDIAL_FIRST_S
-    query = {"name": name, "protocol": str(PROTOCOL_VERSION)}
-    async with session(address) as http:
-        while True:
+    delay_s, logged, clock = REDIAL_FIRST_S, "", asyncio.get_running_loop().time
+    query = {"name": name, "protocol": str(PROTOCOL_VERSION), "oldest": str(OLDEST_PROTOCOL_VERSION)}
+    while True:
+        async with contextlib.AsyncExitStack() as stack:
             try:
-                socket = await http.ws_connect(path, params=query, max_msg_size=FRAME_BYTES_MAX)
-            except (aiohttp.ClientError, OSError) as error:
-                if delay_s < REDIAL_MAX_S <= delay_s * 1.3:
-                    logging.warning("Cannot reach %s, and will keep trying: %s", address, error)
+                http = await stack.enter_async_context(session(address, role))
+                async with asyncio.timeout(UPGRADE_S):
+                    socket = await http.ws_connect(path, params=query, max_msg_size=FRAME_BYTES_MAX)
+            except (aiohttp.ClientError, OSError, KunturError, ValueError) as error:
+                refusal = (getattr(error, "headers", None) or {}).get(REFUSAL_HEADER)
+                trouble = troubles[address] = refusal or str(error) or "it does not answer"
+                if trouble != logged and (refusal or delay_s == REDIAL_MAX_S):
+                    logging.warning("Cannot reach %s, and will keep trying: %s", address, logged := trouble)
             else:
-                delay_s = REDIAL_FIRST_S
-                async with socket:
-                    await converse(Link(socket, address))
-            await asyncio.sleep(delay_s)
-            delay_s = min(delay_s * 1.3, REDIAL_MAX_S)
+                troubles.pop(address, None)
+                began_at, logged = clock(), ""
+                await converse(Link(socket, address))
+                if clock() > began_at + STEADY_S:
+                    delay_s = REDIAL_FIRST_S
+        await asyncio.sleep(delay_s)
+        delay_s = min(delay_s * 1.3, REDIAL_MAX_S)
 
 
-def central_manager_address(config: Config) -> str:
-    """COLLECTOR_HOST if that is the path of a socket, and otherwise the one under our own master."""
-    named = config.text("COLLECTOR_HOST")
-    return named if os.path.isabs(named) else os.path.join(config.text("DAEMON_SOCKET_DIR"), "cm")
+troubles: dict[str, str] = {}
+"""By address: why the last try to dial it failed."""

@@ -17,8 +17,13 @@ from aiohttp import web
 from kuntur import __version__
 from kuntur.config import Config, ConfigError, load
 from kuntur.model.errors import KunturError, Refused
-from kuntur.net.serving import REQUEST_BYTES_MAX, answer, door
+from kuntur.model.identity import Level
+from kuntur.net import network
+from kuntur.net.door import Door, need_of, needing, ping_answer
+from kuntur.net.listening import Listeners
+from kuntur.net.serving import IDENTITY, OBJECTIONS, answer
 from kuntur.net.tasks import crash
+from kuntur.protocol import OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION
 
 CANNOT_START = 2
 """The exit status of a role that would only fail again if restarted."""
@@ -57,10 +62,12 @@ class _Process:
         self._name, self._subsystem = name, subsystem
         self._config = load(subsystem)
         self._role: Role
+        self._door: Door
+        self._listeners: Listeners
+        self._routes: list[web.RouteDef]
         self._stops: asyncio.Queue[bool] = asyncio.Queue()
 
     async def serve(self, make: Callable[[Config], Role]) -> None:
-        address = os.path.join(self._config.text("DAEMON_SOCKET_DIR"), self._name)
         self._be_the_only_one()
         self._open_log()
         loop = asyncio.get_running_loop()
@@ -69,24 +76,27 @@ class _Process:
         loop.add_signal_handler(signal.SIGQUIT, self._stops.put_nowait, True)
         loop.add_signal_handler(signal.SIGHUP, self._reconfigure)
         self._config.check_security()
+        network.current().prepare(self._config)()
+        self._door = Door(self._config)
         self._role = make(self._config)
         await self._role.start()
 
-        application = web.Application(middlewares=[door], client_max_size=REQUEST_BYTES_MAX)
-        application.add_routes(self._role.routes())
-        application.add_routes(
-            [
+        self._routes = [
+            *self._role.routes(),
+            *needing(
+                Level.READ,
                 web.get("/v1/status", self._on_status),
                 web.get("/v1/config", self._on_config),
-                web.post("/v1/reconfig", self._on_reconfig),
-            ]
-        )
-        runner = web.AppRunner(application, access_log=None, shutdown_timeout=0.05)
-        await runner.setup()
-        await web.UnixSite(runner, address, backlog=1024).start()
+                web.get("/v1/ping", self._on_ping),
+                web.get("/v1/routes", self._on_routes),
+            ),
+            *needing(Level.ADMINISTRATOR, web.post("/v1/reconfig", self._on_reconfig)),
+        ]
+        self._listeners = Listeners(self._config, self._name, self._door, self._routes)
+        await self._listeners.open()
         gc.freeze()  # what start-up made lives for ever, so spare the collector from looking at it
         await self._stop_when_told()
-        await runner.cleanup()
+        await self._listeners.close()
         logging.info("Stopped")
 
     def _be_the_only_one(self) -> None:
@@ -128,11 +138,15 @@ class _Process:
         try:
             config = load(self._subsystem)
             config.check_security()
+            self._listeners.check(config)
+            changes = (network.current().prepare(config), self._door.prepare(config))
             self._role.reconfigure(config)
         except (KunturError, ConfigError) as error:
             logging.error("Keeping the old configuration: %s", error)
             return str(error)
         self._config = config
+        for change in changes:
+            change()
         logging.info("Reconfigured")
         for warning in config.warnings():
             logging.warning("%s", warning)
@@ -144,12 +158,18 @@ class _Process:
         return answer({})
 
     async def _on_status(self, _: web.Request) -> web.Response:
-        return answer({"role": self._name, "pid": os.getpid(), "version": __version__} | self._role.status())
+        versions = {"version": __version__, "protocols": [OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION]}
+        return answer({"role": self._name, "pid": os.getpid()} | versions | self._role.status())
+
+    async def _on_ping(self, request: web.Request) -> web.Response:
+        return answer(ping_answer(request[IDENTITY], request[OBJECTIONS]))
+
+    async def _on_routes(self, _: web.Request) -> web.Response:
+        return answer({f"{route.method} {route.path}": need_of(route) for route in self._routes})
 
     async def _on_config(self, request: web.Request) -> web.Response:
-        names = request.query.getall("name", None) or self._config.names()
         try:
-            return answer({name: self._config.get(name) for name in names})
+            return answer(self._config.published(request.query.getall("name", [])))
         except ConfigError as error:
             raise Refused(str(error), 409) from None
 

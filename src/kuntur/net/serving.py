@@ -2,58 +2,43 @@
 
 import asyncio
 import contextlib
-import functools
-import os
-import pwd
-import socket
-import struct
 from collections.abc import AsyncIterable
 from typing import Any, TypeVar
 
 import msgspec
 from aiohttp import web
-from aiohttp.typedefs import Handler
+from aiohttp.http import HttpProcessingError
 
-from kuntur.classad import ParseError
 from kuntur.model.errors import Refused
+from kuntur.model.identity import Identity, Level
 
-REQUEST_BYTES_MAX = 512 << 20
+REQUEST_BYTES_MAX = 16 << 20
+BODY_SILENCE_S = 30
+
+IDENTITY = web.RequestKey("identity", Identity)
 USER = web.RequestKey("user", str)
+"""The caller's bare name if it is of this machine's UID_DOMAIN, and otherwise USER@DOMAIN."""
+OBJECTIONS: web.RequestKey[dict[Level, str]] = web.RequestKey("objections")
+"""Why the caller may not use each level that it may not."""
+AUDITED = web.RequestKey("audited", str)
+"""A handler's words for the audit log, which must hold no secret."""
 
 Body = TypeVar("Body")
 
 
-@functools.cache
-def user_name(uid: int) -> str:
+async def read(request: web.Request, kind: type[Body], bytes_max: int = REQUEST_BYTES_MAX) -> Body:
+    body, content = bytearray(), request.content
     try:
-        return pwd.getpwuid(uid).pw_name
-    except KeyError:  # as in a container that is run under a bare number
-        return str(uid)
-
-
-@web.middleware
-async def door(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Let in only the pool's owner and root, as the kernel names them, and turn refusals into answers."""
-    try:
-        peer = request.get_extra_info("socket")
-        if peer is None:
-            raise Refused("The connection has closed")
-        _, uid, _ = struct.unpack("iII", peer.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-        if uid not in (0, os.geteuid()):
-            raise Refused(f"This pool serves only {user_name(os.geteuid())}", 403)
-        request[USER] = user_name(uid)
-        return await handler(request)
-    except Refused as refusal:
-        return answer({"error": str(refusal)}, refusal.status)
-    except ParseError as error:
-        return answer({"error": str(error)}, 400)
-
-
-async def read(request: web.Request, kind: type[Body]) -> Body:
-    try:
-        return msgspec.json.decode(await request.read(), type=kind)
-    except web.HTTPRequestEntityTooLarge:
-        raise Refused(f"A request may have at most {REQUEST_BYTES_MAX >> 20} MB", 413) from None
+        while max(len(body), request.content_length or 0) <= bytes_max:
+            if content.at_eof():
+                return msgspec.json.decode(body, type=kind)
+            async with asyncio.timeout(BODY_SILENCE_S):
+                body += await content.readany()
+        raise Refused(f"This request may have at most {bytes_max:,} bytes", 413)
+    except TimeoutError:
+        raise Refused(f"The request stalled for {BODY_SILENCE_S} seconds", 408) from None
+    except (ConnectionError, web.RequestPayloadError, HttpProcessingError):
+        raise Refused("The request broke off") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
         raise Refused(f"The request is malformed: {error}") from None
 

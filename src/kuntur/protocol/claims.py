@@ -4,9 +4,11 @@ Nothing is replayed after a link drops. The execution point opens each link with
 that it holds, and the access point repeats whatever it still wants. So every message is safe to repeat.
 """
 
+from typing import Annotated
+
 import msgspec
 
-from kuntur.classad import WireAd
+from kuntur.classad import WireAd, ad_from_wire
 from kuntur.model.ids import AttemptId
 from kuntur.model.states import Phase
 from kuntur.protocol import Message
@@ -15,6 +17,11 @@ CLAIMS_LINK = "/v1/links/claims"
 
 LOCAL_CLAIM = "local"
 """Stands for the claim of local and scheduler universe jobs, which need no slot and may be many at once."""
+
+# These bounds also keep out NaN and the infinities.
+Seconds = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+Size = Annotated[int, msgspec.Meta(ge=0, le=1 << 52)]
+Code = Annotated[int, msgspec.Meta(ge=-(1 << 31), lt=1 << 31)]
 
 
 class Claim(Message):
@@ -29,26 +36,29 @@ class Claim(Message):
     """The slot's ad, less the machine's. Its Requirements say which jobs it would start."""
     match: int | None = None
     """The match that led to it, until the access point has been told once."""
-    worklife_s: float | None = None
+    worklife_s: Seconds | None = None
     """For how much longer it may start jobs after its first. None is for ever."""
+
+    def check(self) -> None:
+        ad_from_wire(self.slot)
 
 
 class Usage(msgspec.Struct, omit_defaults=True, gc=False, frozen=True):
     """What an attempt has used so far, over all its restarts in place."""
 
-    user_cpu_s: float = 0.0
-    system_cpu_s: float = 0.0
-    resident_kb: int = 0
+    user_cpu_s: Seconds = 0.0
+    system_cpu_s: Seconds = 0.0
+    resident_kb: Size = 0
     """The peak."""
-    image_kb: int = 0
-    disk_kb: int = 0
+    image_kb: Size = 0
+    disk_kb: Size = 0
 
 
 class Exited(Message):
     """The program ended by itself, and its output has been handed over."""
 
-    code: int | None = None
-    signal: int | None = None
+    code: Code | None = None
+    signal: Code | None = None
     core_dumped: bool = False
 
 
@@ -71,9 +81,9 @@ class Declined(_Explained):
 class Failed(_Explained):
     """The attempt could not start, or its files could not be moved."""
 
-    hold_code: int | None = None
+    hold_code: Code | None = None
     """None if the fault is the machine's or a passing one, so that the job should be tried again."""
-    hold_subcode: int = 0
+    hold_subcode: Code = 0
     exited: Exited | None = None
     """How the program ended, if it got that far."""
 
@@ -90,9 +100,9 @@ class Report(Message):
 
     attempt: AttemptId
     phase: Phase
-    started_at: float | None = None
+    started_at: Seconds | None = None
     """When the program first started in this attempt."""
-    ended_at: float | None = None
+    ended_at: Seconds | None = None
     scratch: str = ""
     usage: Usage = Usage()
     outcome: Outcome | None = None
@@ -102,6 +112,9 @@ class Machine(Message):
     """What all the execution point's slots share, sent again when it changes."""
 
     ad: WireAd
+
+    def check(self) -> None:
+        ad_from_wire(self.ad)
 
 
 class Attach(Message):
@@ -115,6 +128,11 @@ class Attach(Message):
     local: bool = False
     """It runs the access point's own local and scheduler universe jobs, and has no slots."""
 
+    def check(self) -> None:
+        ad_from_wire(self.machine)
+        for claim in self.claims:
+            claim.check()
+
 
 class ClaimClosed(Message):
     """The claim takes no more jobs. It comes before the last outcome of the claim's attempt, if any."""
@@ -125,11 +143,11 @@ class ClaimClosed(Message):
 class Renew(Message):
     """Asks to renew the lease of all attempts. `stamp` is the sender's steady clock."""
 
-    stamp: float
+    stamp: Seconds
 
 
 class Renewed(Message):
-    stamp: float
+    stamp: Seconds
 
 
 class Cluster(Message):
@@ -148,7 +166,7 @@ class Run(Message):
     claim: str
     job: WireAd
     """All of the job's ad that its cluster's does not say, with $$() filled in."""
-    lease_s: float | None = None
+    lease_s: Seconds | None = None
     """How long the attempt may outlive the last renewal. None is for ever."""
 
 
@@ -156,7 +174,7 @@ class Stop(_Explained):
     """End the attempt. The answer is a report with an outcome."""
 
     attempt: AttemptId
-    signal: int
+    signal: Annotated[int, msgspec.Meta(ge=0, le=64)]
     """Sent first; SIGKILL follows after the job's vacate time."""
     will_rerun: bool
     """Whether files kept on eviction are of any use."""

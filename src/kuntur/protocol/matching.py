@@ -3,13 +3,17 @@
 The central manager forgets all that a peer said when its link drops, so a new link starts with everything.
 """
 
+from typing import Annotated
+
 import msgspec
 
-from kuntur.classad import WireAd
+from kuntur.classad import WireAd, ad_from_wire
 from kuntur.protocol import Message
 
 SLOTS_LINK = "/v1/links/slots"
 DEMAND_LINK = "/v1/links/demand"
+DIRECT_LINK = "/v1/links/direct"
+"""As DEMAND_LINK, but dialled by a machine that matches its own slots for one access point."""
 
 
 class Slots(Message):
@@ -22,6 +26,10 @@ class Slots(Message):
     gone: list[str] = []
     granted: list[int] = []
     refused: list[int] = []
+
+    def check(self) -> None:
+        for ad in (self.machine or {}, *self.changed.values()):
+            ad_from_wire(ad)
 
 
 class Match(Message):
@@ -57,18 +65,26 @@ class Demand(Message):
 
     shapes: list[Shape] = []
     """Those that are new on this link."""
-    waiting: dict[int, int] = {}
+    waiting: dict[int, Annotated[int, msgspec.Meta(ge=0)]] = {}
     """By shape: how many more slots it could use now. Zero forgets the shape."""
     settled: list[int] = []
     """Matches whose claims have arrived, which `waiting` already reflects."""
     unfit: list[int] = []
     """Those of them whose slot, once claimed, suited none of the submitter's waiting jobs."""
 
+    def check(self) -> None:
+        for shape in self.shapes:
+            ad_from_wire(shape.job)
+
 
 class Advertise(Message):
     """All the ads that describe an access point: its own, and its submitters'."""
 
     ads: list[WireAd]
+
+    def check(self) -> None:
+        for ad in self.ads:
+            ad_from_wire(ad)
 
 
 class Missing(Message):

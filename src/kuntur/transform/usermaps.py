@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from kuntur.classad import UserMap
 from kuntur.config import Config, ConfigError, Line, logical_lines, read_text
@@ -48,20 +48,31 @@ def load_user_maps(config: Config) -> dict[str, UserMap]:
     maps: dict[str, UserMap] = {}
     for name in config.words(f"{config.subsystem}_CLASSAD_USER_MAP_NAMES"):
         by_prefix = config.boolean(f"CLASSAD_USER_MAP_PREFIX_{name}")
+        file, data = f"CLASSAD_USER_MAPFILE_{name}", f"CLASSAD_USER_MAPDATA_{name}"
         try:
-            methods = _parse(_lines_of(config, name), by_prefix, config.notices)
+            methods = _parse(_lines_of(config, config.text(file), data), by_prefix, config.notices)
         except OSError as error:
-            complaint = f"leads to {error.filename}, which cannot be read: {error.strerror}"
-            config.notices.append(str(config.error(f"CLASSAD_USER_MAPFILE_{name}", complaint)))
+            config.notices.append(str(_unreadable(config, file, error)))
             continue
         maps |= {f"{name}.{method}".lower(): rows for method, rows in methods.items()}
         maps[name.lower()] = methods.get("*") or _Map(by_prefix)
     return maps
 
 
-def _lines_of(config: Config, name: str) -> Iterator[Line]:
-    path = config.text(f"CLASSAD_USER_MAPFILE_{name}")
-    data = f"CLASSAD_USER_MAPDATA_{name}"
+def load_map_file(config: Config, setting: str) -> Mapping[str, UserMap]:
+    """By lower-case method: the lines of the file that a setting names. Raises ConfigError."""
+    path = config.text(setting)
+    try:
+        return _parse(_lines_of(config, path, ""), False, config.notices) if path else {}
+    except OSError as error:
+        raise _unreadable(config, setting, error) from None
+
+
+def _unreadable(config: Config, setting: str, error: OSError) -> ConfigError:
+    return config.error(setting, f"leads to {error.filename}, which cannot be read: {error.strerror}")
+
+
+def _lines_of(config: Config, path: str, data: str) -> Iterator[Line]:
     for line in logical_lines(read_text(path), path) if path else logical_lines(config.text(data), data):
         include = re.fullmatch(rf"@include\s+({_WORD})", line.text)
         if not include:

@@ -1,6 +1,7 @@
 """What the central manager is told: how many slots each shape could use, and the access point's ads."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 
 from kuntur.ap.core.job import HELD, IDLE, RUNNING, SUSPENDED, Cluster
 from kuntur.ap.core.machines import Machines
@@ -9,36 +10,58 @@ from kuntur.ap.core.shapes import LOCAL, submitter_of
 from kuntur.classad import WireAd, ad_to_wire
 from kuntur.model.states import JobStatus
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
-from kuntur.protocol import Message, matching
+from kuntur.protocol import matching
 
+HOME = "home"
 ADVERTISE_INTERVAL_S = 0.5
 ADVERTISE_INTERVAL_PER_CLUSTER_S = 0.0005
 SUMMON_INTERVAL_S = 5.0
 
 
+@dataclass(slots=True)
+class _Manager:
+    link: int
+    told: dict[int, int] = field(default_factory=dict)
+    """By shape: the count that it was last given."""
+
+
 class Demand:
+    """Its managers are its own pool's, machines that are attached directly, and pools that it flocks to."""
+
     def __init__(self, queue: Queue, machines: Machines) -> None:
         self._queue, self._machines = queue, machines
-        self.link: int | None = None
-        self._told: dict[int, int] = {}
+        self._managers: dict[str, _Manager] = {}
+        self._flocks: set[str] = set()
+        """Those that hear only of shapes which our own pool has left waiting."""
         self._had_headroom = True
         self._advertised_changes = -1
         self._advertise_at = float("-inf")
         self._summon_at = float("-inf")
         self._started_at = int(queue.now.wall)
 
-    def set_link(self, link: int | None) -> None:
-        self.link = link
-        self._told.clear()
+    @property
+    def link(self) -> int | None:
+        """To our own pool's manager."""
+        return self._managers[HOME].link if HOME in self._managers else None
+
+    def set_link(self, link: int | None, manager: str = HOME, is_flock: bool = False) -> None:
+        self._managers.pop(manager, None)
+        self._flocks.discard(manager)
+        if link is not None:
+            self._managers[manager] = _Manager(link)
+            if is_flock:
+                self._flocks.add(manager)
         self._queue.shapes.changed.update(self._queue.shapes.by_id)
         self._advertised_changes, self._advertise_at = -1, float("-inf")
 
-    def receive(self, message: matching.ToAccessPoint) -> None:
+    def receive(self, message: matching.ToAccessPoint, manager: str = HOME) -> None:
         shapes = self._queue.shapes
         if isinstance(message, matching.Unmatched):
             for shape_id, reason in message.reasons.items():
-                if shape := shapes.by_id.get(shape_id):
+                if (shape := shapes.by_id.get(shape_id)) and (manager == HOME or self.link is None):
                     shape.why = reason
+                    if self._flocks:
+                        shapes.changed.add(shape_id)
         elif not shapes.significant.issuperset(message.names):
             shapes.significant = shapes.significant.union(message.names)
             self._queue.reconsider_all()
@@ -46,7 +69,7 @@ class Demand:
     @property
     def advertise_at(self) -> float | None:
         is_current = self._advertised_changes == self._queue.changes
-        return None if is_current or self.link is None else self._advertise_at
+        return None if is_current or not self._managers else self._advertise_at
 
     @property
     def summon_at(self) -> float | None:
@@ -61,54 +84,57 @@ class Demand:
         missing = [machine for machine in self._machines.by_name.values() if machine.link is None]
         attempts = (next(iter(machine.jobs)).attempt for machine in missing)
         queue.batch.wants_local_machine |= any(each and each.runs_as != "slot" for each in attempts)
-        if self.link is not None:
-            self._send(matching.Missing([machine.name for machine in missing]))
+        asked = matching.Missing([machine.name for machine in missing])
+        queue.batch.sends += [(manager.link, asked) for manager in self._managers.values()]
 
     def tell(self, headroom: int) -> None:
         queue, machines, shapes = self._queue, self._machines, self._queue.shapes
         shapes.obstacle = ""
-        if self.link is None:
+        if not self._managers:
             shapes.obstacle = "the access point cannot reach the central manager"
         elif not headroom:
             shapes.obstacle = f"the access point is at its MAX_JOBS_RUNNING of {queue.settings.running_max}"
-        demand = matching.Demand(settled=machines.settled_matches, unfit=machines.unfit_matches)
+        settled, unfit = machines.settled_matches, machines.unfit_matches
         machines.settled_matches, machines.unfit_matches = [], []
         changed, shapes.changed = shapes.changed, set()
-        if self.link is None:
+        if not self._managers:
             return
         if self._had_headroom != bool(headroom):
             self._had_headroom = bool(headroom)
             changed.update(shapes.by_id)
-        for shape_id in sorted(changed):
-            self._count(shape_id, headroom, demand)
-        if demand.waiting or demand.settled:
-            self._send(demand)
+        for name, manager in self._managers.items():
+            demand = matching.Demand(settled=settled, unfit=unfit)  # each passes over matches not its own
+            only_overflow = name in self._flocks and self.link is not None
+            for shape_id in sorted(changed):
+                shape = shapes.by_id.get(shape_id)
+                is_offered = shape and shape.submitter != LOCAL and (shape.why or not only_overflow)
+                self._count(
+                    manager, shape_id, min(shape.count, headroom) if shape and is_offered else 0, demand
+                )
+            if demand.waiting or demand.settled:
+                queue.batch.sends.append((manager.link, demand))
         if (due := self.advertise_at) is not None and due <= queue.now.steady:
             self._advertised_changes = queue.changes
             interval_s = max(ADVERTISE_INTERVAL_S, len(queue.clusters) * ADVERTISE_INTERVAL_PER_CLUSTER_S)
             self._advertise_at = queue.now.steady + interval_s
-            self._send(matching.Advertise(self._ads()))
+            ads = matching.Advertise(self._ads())
+            queue.batch.sends += [(manager.link, ads) for manager in self._managers.values()]
 
-    def _count(self, shape_id: int, headroom: int, demand: matching.Demand) -> None:
-        shape, told = self._queue.shapes.by_id.get(shape_id), self._told.get(shape_id, 0)
-        count = min(shape.count, headroom) if shape and shape.submitter != LOCAL else 0
+    def _count(self, manager: _Manager, shape_id: int, count: int, demand: matching.Demand) -> None:
+        told = manager.told.get(shape_id, 0)
         # A count that dwindles as claims are reused need not wake the central manager at every job.
         if count == told or (told / 2 < count < told and not demand.settled):
             return
         demand.waiting[shape_id] = count
         if not count:
-            del self._told[shape_id]
+            del manager.told[shape_id]
             return
-        assert shape
-        self._told[shape_id] = count
+        manager.told[shape_id] = count
         if not told:
+            shape = self._queue.shapes.by_id[shape_id]
             demand.shapes.append(
                 matching.Shape(shape_id, shape.submitter, shape.priority, ad_to_wire(shape.ad))
             )
-
-    def _send(self, message: Message) -> None:
-        assert self.link is not None
-        self._queue.batch.sends.append((self.link, message))
 
     def _ads(self) -> list[WireAd]:
         queue, settings = self._queue, self._queue.settings

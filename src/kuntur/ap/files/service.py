@@ -40,7 +40,24 @@ class JobFiles:
 
     def routes(self) -> list[web.RouteDef]:
         inputs, outputs, spooling = self._inputs, Outputs(self._exchange), Spooling(self._exchange)
-        return needing(Level.ADVERTISE_STARTD, web.post(ATTEMPT_FILES + "input", inputs.on_input),web.post(ATTEMPT_FILES + "output", outputs.on_output),web.post(ATTEMPT_FILES + "shared", inputs.on_shared),web.post(ATTEMPT_FILES + "restore", inputs.on_restore),web.post(ATTEMPT_FILES + "done", inputs.on_done),web.post(ATTEMPT_FILES + "keys", inputs.on_keys),web.post(ATTEMPT_FILES + "turn", outputs.on_turn),web.post(ATTEMPT_FILES + "checkpoint", outputs.on_checkpoint),web.post(ATTEMPT_FILES + "stream", outputs.on_stream),web.post(ATTEMPT_FILES + "chirp", self._on_chirp),) + needing(Level.WRITE, web.post("/v1/spool/{job}/input", spooling.on_spool),web.get("/v1/spool/{job}/output", spooling.on_retrieve),web.post("/v1/spool/{job}/retrieved", spooling.on_retrieved),)
+        return needing(
+            Level.ADVERTISE_STARTD,
+            web.post(ATTEMPT_FILES + "input", inputs.on_input),
+            web.post(ATTEMPT_FILES + "output", outputs.on_output),
+            web.post(ATTEMPT_FILES + "shared", inputs.on_shared),
+            web.post(ATTEMPT_FILES + "restore", inputs.on_restore),
+            web.post(ATTEMPT_FILES + "done", inputs.on_done),
+            web.post(ATTEMPT_FILES + "keys", inputs.on_keys),
+            web.post(ATTEMPT_FILES + "turn", outputs.on_turn),
+            web.post(ATTEMPT_FILES + "checkpoint", outputs.on_checkpoint),
+            web.post(ATTEMPT_FILES + "stream", outputs.on_stream),
+            web.post(ATTEMPT_FILES + "chirp", self._on_chirp),
+        ) + needing(
+            Level.WRITE,
+            web.post("/v1/spool/{job}/input", spooling.on_spool),
+            web.get("/v1/spool/{job}/output", spooling.on_retrieve),
+            web.post("/v1/spool/{job}/retrieved", spooling.on_retrieved),
+        )
 
     def reconfigure(self, config: Config) -> None:
         self._exchange.reconfigure(config)

@@ -33,9 +33,10 @@ OPTIONS = (
     Option("st|artd", "", "ask the running execution point"),
     Option("col|lector", "", "ask the running central manager"),
     Option("neg|otiator", "", "the same"),
-    *unsupported(
-        "set", "unset", "rset", "runset", "n|ame", "p|ool", "a|ddress", "used", "unused", "trace", "deb|ug"
-    ),
+    Option("n|ame", "HOST", "ask that role, or else the master, on another machine"),
+    Option("a|ddress", "HOST:PORT", "ask the access point or central manager there"),
+    Option("p|ool", "HOST", "in another pool"),
+    *unsupported("set", "unset", "rset", "runset", "used", "unused", "trace", "deb|ug"),
 )
 
 
@@ -51,6 +52,8 @@ def main(arguments: Arguments) -> int:
     names = arguments.positionals
     if role := arguments.last(*ROLES):
         return _ask_role(config, ROLES[role.name], arguments)
+    if arguments.last("name", "address", "pool"):
+        return _ask_role(config, "ap" if "address" in arguments else "master", arguments)
     if len(names) > 1 and names[0].lower() == "use":
         return _show_templates(config, "".join(names[1:]), expand="expand" in arguments)
     if report := arguments.last("dump", "summary", "writeconfig", "config", "macro"):
@@ -118,7 +121,7 @@ def _show(config: Config, name: str, arguments: Arguments) -> int:
 def _ask_role(config: Config, role: str, arguments: Arguments) -> int:
     from urllib.parse import urlencode
 
-    from kuntur.client import Connection
+    from kuntur.client.machines import role_at
 
     if local := arguments.last(
         "raw", "default", "verbose", "dump", "summary", "writeconfig", "config", "macro"
@@ -129,7 +132,8 @@ def _ask_role(config: Config, role: str, arguments: Arguments) -> int:
     if not arguments.positionals:
         raise UsageError("name a setting to ask about")
     query = urlencode([("name", name) for name in arguments.positionals], errors="replace")
-    values = Connection(config, role).call("GET", f"/v1/config?{query}")
+    name = arguments.value("address") or arguments.value("name")
+    values = role_at(config, role, name, arguments.value("pool")).call("GET", f"/v1/config?{query}")
     status = 0
     for name in arguments.positionals:
         if value := values.get(name):

@@ -14,7 +14,7 @@ from kuntur.model.errors import KunturError
 from kuntur.model.ids import parse_selector
 
 CONSTRAINT = Option("c|onstraint", "EXPR", "only where the expression is true")
-POOL = Option("p|ool", "HOST", "the central manager's machine, which must be this one")
+POOL = Option("p|ool", "HOST", "another pool's central manager, as HOST or HOST:PORT")
 ACCESS_POINT_OPTIONS = (
     Option("n|ame", "NAME", "the access point's name"),
     Option("addr|ess", "ADDRESS", "the access point's address"),
@@ -47,31 +47,12 @@ class LocalAds:
 
 
 def access_point(config: Config, arguments: Arguments) -> AccessPoint:
-    """The pool's access point, which must be the one that any of ACCESS_POINT_OPTIONS name."""
-    check_pool(config, arguments)
-    found = AccessPoint(config)
-    for option in ("name", "address"):
-        if (wanted := arguments.value(option)) is not None:
-            actual = found.status()[option]
-            if wanted.lower() != actual.lower() and not is_this_machine(config, wanted):
-                raise KunturError(f"this pool has no access point {wanted}; its own is {actual}")
-    return found
+    """The one that ACCESS_POINT_OPTIONS name."""
+    return AccessPoint(config, arguments.value("address") or arguments.value("name"), arguments.value("pool"))
 
 
 def central_manager(config: Config, arguments: Arguments) -> CentralManager:
-    check_pool(config, arguments)
-    return CentralManager(config)
-
-
-def check_pool(config: Config, arguments: Arguments) -> None:
-    pool = arguments.value("pool")
-    if pool is not None and not is_this_machine(config, pool.partition(":")[0]):
-        raise KunturError(f"reaching the pool at {pool} is not supported; only this machine's can be")
-
-
-def is_this_machine(config: Config, host: str) -> bool:
-    names = ("localhost", "127.0.0.1", config.text("HOSTNAME"), config.text("FULL_HOSTNAME"))
-    return host.lower() in map(str.lower, names)
+    return CentralManager(config, arguments.value("pool"))
 
 
 def all_of(*constraints: str | None) -> str | None:

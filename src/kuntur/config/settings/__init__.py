@@ -1,12 +1,25 @@
 """The one table of settings. A setting is listed only when code reads it."""
 
-from kuntur.config.settings import ap, basics, cm, dagman, ep, pool, predefined, submit, tools, transfer
+from kuntur.config.settings import (
+    ap,
+    basics,
+    cm,
+    dagman,
+    ep,
+    pool,
+    predefined,
+    security,
+    submit,
+    tools,
+    transfer,
+)
 from kuntur.config.settings.setting import Setting
 
 # The titles head the sections of the reference page.
 SECTIONS: dict[str, tuple[Setting, ...]] = {
     "Files, folders and names": basics.SETTINGS,
     "The pool": pool.SETTINGS,
+    "Machines and security": security.SETTINGS,
     "Access point": ap.SETTINGS,
     "Central manager": cm.SETTINGS,
     "Execution point": ep.SETTINGS,

@@ -10,6 +10,10 @@ SETTINGS = (
         "The roles to run: `SCHEDD` (access point), `STARTD` (execution point), and `COLLECTOR` or "
         "`NEGOTIATOR` (central manager).",
     ),
+    *(
+        Setting(f"{daemon}_ARGS", "words", "", "`-local-name NAME` has the role read `NAME.SETTING` first.")
+        for daemon in ("SCHEDD", "STARTD", "COLLECTOR")
+    ),
     Setting(
         "SHUTDOWN_GRACEFUL_TIMEOUT",
         "integer",

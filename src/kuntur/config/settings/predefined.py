@@ -91,8 +91,6 @@ SETTINGS = (
 # HTCondor's defaults for settings that sites build on, as in `PREEMPT = $(PREEMPT) || ...`. They serve only
 # while the table has no row of that name.
 INHERITED_DEFAULTS = {
-    "collector_host": "$(CONDOR_HOST)",
-    "collector_port": "9618",
     "continue": "True",
     "kill": "False",
     "preempt": "False",

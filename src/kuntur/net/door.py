@@ -1,0 +1,160 @@
+"""The one way into a role: it finds who is asking, and lets through what their levels cover."""
+
+import asyncio
+import contextlib
+import os
+import socket
+from collections.abc import Callable
+from typing import Literal
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from kuntur.classad import ParseError
+from kuntur.config import Config
+from kuntur.model.errors import Refused
+from kuntur.model.identity import Identity, Level
+from kuntur.model.service import service_uid, user_name
+from kuntur.model.sockets import peer_uid
+from kuntur.net import network
+from kuntur.net.access import Access
+from kuntur.net.audit import Audit
+from kuntur.net.serving import AUDITED, IDENTITY, OBJECTIONS, USER, answer
+
+Need = Level | Literal["nothing"]
+
+REFUSAL_HEADER = "Kuntur-Refusal"
+"""Repeats the reason, for the dialler of a link, which sees no body."""
+INTRODUCTION_S = 10
+STRANGERS_MAX = 512
+RECHECK_S = 2
+
+_needs: dict[Handler, Need] = {}
+
+
+def needing(need: Need, *routes: web.RouteDef) -> list[web.RouteDef]:
+    """Declare what routes need of their callers. One that is not declared lets nobody in."""
+    for route in routes:
+        assert _needs.setdefault(route.handler, need) == need, f"{route.path} shares its handler"
+    return list(routes)
+
+
+def need_of(route: web.RouteDef) -> Need | None:
+    return _needs.get(route.handler)
+
+
+def ping_answer(identity: Identity, objections: dict[Level, str]) -> dict[str, object]:
+    return {"identity": identity.name, "method": identity.method, "objections": objections}
+
+
+class Door:
+    def __init__(self, config: Config) -> None:
+        self._access, self._audit = Access(config), Audit(config)
+        self._domain = config.text("UID_DOMAIN")
+        self._strangers: dict[web.RequestHandler, asyncio.TimerHandle] = {}
+        self._links: dict[asyncio.Transport, tuple[Identity, str | None, Level]] = {}
+
+    def prepare(self, config: Config) -> Callable[[], None]:
+        """Check a new configuration. Calling the result takes it."""
+        access, audit = Access(config), Audit(config)
+
+        def take() -> None:
+            self._audit.close()
+            self._access, self._audit, self._domain = access, audit, config.text("UID_DOMAIN")
+
+        return take
+
+    def watch(self, connection: web.RequestHandler) -> None:
+        """Close a new connection unless it soon shows who it is. The oldest makes way for the newest."""
+        if len(self._strangers) >= STRANGERS_MAX:
+            self._turn_away(next(iter(self._strangers)))
+        loop = asyncio.get_running_loop()
+        self._strangers[connection] = loop.call_later(INTRODUCTION_S, self._turn_away, connection)
+
+    @web.middleware
+    async def admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        need = _needs.get(request.match_info.handler)
+        try:
+            if need != "nothing":
+                await self._check(request, need)
+            response = await handler(request)
+        except (Refused, ParseError) as error:
+            status = error.status if isinstance(error, Refused) else 400
+            reason = str(error).encode(errors="backslashreplace").decode()
+            response = answer({"error": reason}, status)
+            response.headers[REFUSAL_HEADER] = ascii(reason[:500])[1:-1]
+            if status in (401, 403, 408, 413):
+                response.force_close()
+                self._record(request, status, reason)
+            return response
+        if AUDITED in request or need in (Level.WRITE, Level.ADMINISTRATOR):
+            self._record(request, response.status, "")
+        return response
+
+    async def recheck_links(self) -> None:
+        """For ever: a link outlasts the request that made it, and must not outlast the right to it."""
+        while True:
+            before = self._access
+            await asyncio.sleep(RECHECK_S)
+            revoked = network.current().revoked()
+            for transport, (identity, address, need) in list(self._links.items()):
+                if transport.is_closing():
+                    self._links.pop(transport, None)
+                elif not revoked.isdisjoint(identity.ids):
+                    transport.abort()
+                elif self._access is not before:
+                    with contextlib.suppress(Refused):
+                        if need in await self._access.objections(identity, address):
+                            transport.abort()
+
+    async def _check(self, request: web.Request, need: Level | None) -> None:
+        transport = request.transport
+        if transport is None:
+            raise Refused("The connection has closed")
+        if tls := transport.get_extra_info("ssl_object"):
+            scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+            identity = await network.current().identify(
+                tls, token.strip() if scheme.lower() == "bearer" else ""
+            )
+        else:
+            identity = self._by_uid(transport.get_extra_info("socket"))
+        request[IDENTITY] = identity
+        if error := request.match_info.http_exception:
+            raise Refused(f"This role has no route {request.method} {request.path:.200}", error.status)
+        if need is None:
+            raise Refused("This route does not say what it needs, so it serves nobody", 403)
+        address = request.remote if tls else None
+        objections = request[OBJECTIONS] = await self._access.objections(identity, address)
+        if need in objections:
+            raise Refused(f"{identity.name} lacks the level {need}: {objections[need]}", 403)
+        user, _, domain = identity.name.partition("@")
+        request[USER] = user if domain.lower() == self._domain.lower() else identity.name
+        if timer := self._strangers.pop(request.protocol, None):
+            timer.cancel()
+        if tls and "Upgrade" in request.headers:
+            self._links[transport] = identity, address, need
+
+    def _by_uid(self, peer: socket.socket) -> Identity:
+        uid = peer_uid(peer)
+        is_own = uid in (0, os.geteuid())
+        if not is_own and service_uid() is None:
+            raise Refused(f"This pool serves only {user_name(os.geteuid())}", 403)
+        return Identity(f"{user_name(uid)}@{self._domain}", "FS", is_own=is_own)
+
+    def _turn_away(self, connection: web.RequestHandler) -> None:
+        self._strangers.pop(connection).cancel()
+        if connection.transport:
+            connection.transport.abort()
+
+    def _record(self, request: web.Request, status: int, refusal: str) -> None:
+        identity = request.get(IDENTITY)
+        self._audit.write(
+            status,
+            identity=identity.name if identity else "",
+            method=identity.method if identity else "",
+            credential=identity.ids[0] if identity and identity.ids else "",
+            address=request.remote or "",
+            request=f"{request.method} {request.path}",
+            detail=request.get(AUDITED, ""),
+            refusal=refusal,
+        )
