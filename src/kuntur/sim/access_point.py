@@ -24,7 +24,8 @@ class MemoryStore(Store):
     """The real schema and statements. It outlives its process, as a file would."""
 
     def __init__(self) -> None:
-        self.db = sqlite3.connect(":memory:", isolation_level=None)
+        self.path = ":memory:"
+        self.db = sqlite3.connect(self.path, isolation_level=None)
         self._migrate()
         self._last_chunk = 0
 

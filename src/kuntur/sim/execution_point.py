@@ -39,7 +39,7 @@ class ExecutionPoint(Process):
         self.core = Core(self.terms, Random(self.world.random.random()), self.host.now())
         self._to_keeper: End | None = None
         self._to_manager: End | None = None
-        self._links: dict[str, End] = {}
+        self.links: dict[str, End] = {}
         self._diallers: dict[str, Task] = {}
         self.sandboxes.boot()
         self.begin(self._network.keep_dialling(self, self.name, self.keeper.name, self._linked_to_keeper))
@@ -63,7 +63,7 @@ class ExecutionPoint(Process):
         match order:
             case actions.Tell():
                 self.step("send")
-                self._links[order.address].send(order.message)
+                self.links[order.address].send(order.message)
             case actions.SandboxOrder():
                 self.step("touch a sandbox")
                 self.note(order)
@@ -76,7 +76,7 @@ class ExecutionPoint(Process):
                 self._diallers[order.address] = self.begin(dialling)
             case actions.HangUp():
                 self._diallers.pop(order.address).cancel()
-                if end := self._links.pop(order.address, None):
+                if end := self.links.pop(order.address, None):
                     end.close()
             case actions.Recovered():
                 self.sandboxes.clear_leftovers()
@@ -109,9 +109,9 @@ class ExecutionPoint(Process):
 
     def _linked_to_access_point(self, address: str, end: End) -> None:
         def lose() -> None:
-            del self._links[address]
+            del self.links[address]
             self.handle(events.Unlinked(address))
 
-        self._links[address] = end
+        self.links[address] = end
         end.read(claims.ToExecutionPoint, lambda messages: self.handle(events.Heard(address, messages)), lose)
         self.handle(events.Linked(address))

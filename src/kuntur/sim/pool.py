@@ -134,4 +134,5 @@ def _terms(host: str, text: str, local: bool) -> Terms:
     config = _config("STARTD", host, text)
     known = dict.fromkeys(("HasFileTransfer", "HasSelfCheckpointTransfers"), True)
     terms = read_terms(config, name_of(config, local), local, DISK_KB, {**known})
-    return terms._replace(keeps_history=False)
+    machine = {name: value for name, value in terms.machine.items() if not name.startswith("Utsname")}
+    return terms._replace(machine=machine, keeps_history=False)

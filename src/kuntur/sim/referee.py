@@ -66,6 +66,8 @@ class Referee(Observer):
 
     def __init__(self, world: World) -> None:
         self._world = world
+        self.on_turning_point: Callable[[Sandbox], None] = lambda _: None
+        """Is told when an attempt reaches a machine, and when its program ends."""
         self._ledgers: dict[AccessPoint, Ledger] = {}
         self._running: dict[Sandbox, None] = {}
         self._troubles: list[_Trouble] = []
@@ -112,6 +114,7 @@ class Referee(Observer):
         ledger.fates[attempt] = Fate(sandbox, self._world.time)
         seen = ledger.latest(attempt.job)
         assert seen and seen.epoch >= attempt.epoch, f"{attempt} was sent out before it was committed"
+        self.on_turning_point(sandbox)
 
     def spawned(self, sandbox: Sandbox) -> None:
         fate, machine = self._fate(sandbox), sandbox.machine
@@ -130,6 +133,7 @@ class Referee(Observer):
     def exited(self, sandbox: Sandbox, code: int | None) -> None:
         del self._running[sandbox]
         self._fate(sandbox).code = code
+        self.on_turning_point(sandbox)
 
     def spoiled(self, sandbox: Sandbox) -> None:
         self._fate(sandbox).is_spoiled = True

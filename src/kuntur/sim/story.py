@@ -9,7 +9,7 @@ from kuntur.sim.world import Line
 
 # Ads, and what else is long or only matters to the operating system.
 _UNTOLD = frozenset(
-    """ad ads job machine slot secret note usage scratch home state pid version at started_at ended_at
+    """ad ads terms job machine slot secret note usage scratch home state pid version at started_at ended_at
     executable argv env cwd stdin stdout stderr append_stdout append_stderr core_bytes""".split()  # noqa: SIM905
 )
 

@@ -1,5 +1,6 @@
 """One seed's test: make a pool, break it while users work, heal it, and demand that all ends well."""
 
+import functools
 from collections.abc import Callable, Coroutine
 from typing import Any
 
@@ -8,6 +9,7 @@ from kuntur.sim.faults import Faults
 from kuntur.sim.network import Network
 from kuntur.sim.pool import Pool
 from kuntur.sim.referee import Referee
+from kuntur.sim.sandboxes import Sandbox
 from kuntur.sim.users import Users
 from kuntur.sim.world import World
 
@@ -19,7 +21,7 @@ SETTLE_S = 125.0
 """Longer than any role waits before it lets go of something."""
 STEPS_MAX = 100_000
 
-_LEASES_S = (20, 20, 45, 2400)
+_LEASES_S = (12, 20, 45, 2400)
 _MACHINE = "NUM_CPUS = 2\nMEMORY = 1024\nPOLLING_INTERVAL = 20\n"
 _MACHINES = ("", "", "NUM_CPUS = 3", "CLAIM_WORKLIFE = 5", "NUM_SLOTS = 2", 'START = Owner != "bo"')
 _ACCESS_POINTS = ("", "", "", "MAX_JOBS_RUNNING = 2", "JOB_START_DELAY = 1")
@@ -32,11 +34,12 @@ class Trial:
         self._pool = Pool(Network(world, world.between(0.001, 0.1)), self._referee)
         self._build()
         self._faults = Faults(self._pool, self._referee)
+        self._ambushes = world.random.randint(0, 4)
         lease_s = world.random.choice(_LEASES_S)
-        self._users = [
-            Users(self._pool.network, self._referee, access_point, lease_s)
+        self._users = {
+            access_point: Users(self._pool.network, self._referee, access_point, lease_s)
             for access_point in self._pool.access_points.values()
-        ]
+        }
 
     def run(self) -> None:
         """Raises AssertionError if a promise is broken, and whatever a core raises."""
@@ -46,7 +49,7 @@ class Trial:
             self._audit()
         finally:
             self._pool.close()
-            for users in self._users:
+            for users in self._users.values():
                 users.kill()
 
     def _build(self) -> None:
@@ -62,25 +65,48 @@ class Trial:
             pool.add_machine(host, _MACHINE + choose(_MACHINES))
         for machine in pool.machines:
             machine.sandboxes.failure_rate = choose((0, 0, 0.1))
-        for host in pool.hosts.values():
-            host.wall_error_s = choose((0, 0, -30, 30))
+        for each in pool.hosts.values():
+            each.wall_error_s = choose((0, 0, -30, 30))
 
     def _storm(self) -> None:
         world, faults, random = self.world, self._faults, self.world.random
         faults.favour_some()
-        for moment in [random.random() * STORM_S / 2 for _ in range(random.randint(2, 4))]:
+        self._referee.on_turning_point = self._ambush
+        for moment in [random.random() * STORM_S / 2 for _ in range(random.randint(1, 3))]:
             self._ask(moment, Users.submit)
             # Most happens just after a submission, so that is when much should go wrong.
-            for _ in range(random.randint(0, 4)):
+            for _ in range(random.randint(0, 3)):
                 faults.after(moment + world.between(0.001, STORM_S / 2), faults.strike)
             for _ in range(random.randint(0, 2)):
                 self._ask(moment + world.between(0.01, STORM_S / 2), Users.meddle)
         world.run_until(STORM_S, STEPS_MAX)
         world.note("trial", "heals the pool")
-        world.run_until(faults.heal() + 1, STEPS_MAX)
+        self._ambushes = 0
+        faults.heal()
+        while world.time < faults.quiet_at:
+            world.run_until(faults.quiet_at, STEPS_MAX)
 
-    def _ask(self, delay_s: float, work: Callable[[Users], Coroutine[Any, Any, None]]) -> None:
-        users = self.world.random.choice(self._users)
+    def _ambush(self, sandbox: Sandbox) -> None:
+        """An attempt is arriving or ending. That is over so soon that chance alone would seldom hit it."""
+        world = self.world
+        if sandbox.attempt.epoch > 1 and world.chance(0.2):
+            self._faults.echo(sandbox)
+        if not self._ambushes or world.chance(0.5):
+            return
+        self._ambushes -= 1
+        targets = (sandbox.machine, sandbox.machine.keeper, sandbox.access_point)
+        for _ in range(world.random.randint(1, 3)):
+            delay_s = world.between(0.0001, 2)
+            if world.chance(0.3):
+                meddle = functools.partial(Users.meddle, job=sandbox.attempt.job)
+                self._ask(delay_s, meddle, self._users[sandbox.access_point])
+            else:
+                self._faults.after(delay_s, functools.partial(self._faults.strike, targets))
+
+    def _ask(
+        self, delay_s: float, work: Callable[[Users], Coroutine[Any, Any, None]], of: Users | None = None
+    ) -> None:
+        users = of or self.world.random.choice(list(self._users.values()))
         users.after(delay_s, lambda: users.begin(work(users)))
 
     def _drain(self) -> None:
@@ -88,14 +114,14 @@ class Trial:
         deadline = world.time + DRAIN_MAX_S
         while waiting := self._unfinished():
             assert world.time < deadline, f"work is left in a healed pool: {waiting}"
-            for users in self._users:
+            for users in self._users.values():
                 users.begin(users.tidy())
             world.run_until(world.time + TIDY_EVERY_S, STEPS_MAX)
         world.note("trial", "has seen all work end")
         world.run_until(world.time + SETTLE_S, STEPS_MAX)
 
     def _unfinished(self) -> list[str]:
-        unfinished = [f"{users.name} are busy" for users in self._users if users.tasks]
+        unfinished = [f"{users.name} are busy" for users in self._users.values() if users.tasks]
         for access_point in self._pool.access_points.values():
             for cluster in access_point.core.queue.clusters.values():
                 jobs = [
@@ -107,7 +133,7 @@ class Trial:
 
     def _audit(self) -> None:
         pool = self._pool
-        for users in self._users:
+        for users in self._users.values():
             users.audit()
         for access_point in pool.access_points.values():
             ledger = self._referee.ledger(access_point)

@@ -65,7 +65,10 @@ class Users(Process):
         (commands, codes), user = choose(_KINDS), choose(NAMES)
         files = "" if "universe" in commands else choose(_FILES)
         lines = [_USUAL, f"job_lease_duration = {self._lease_s}", files, commands]
-        lines += [f"arguments = {choose((0.01, 1, 10))} {codes}", f"queue {4 if 'max_' in commands else 2}"]
+        lines += [
+            f"arguments = {choose((0.01, 1, 8, 40))} {codes}",
+            f"queue {4 if 'max_' in commands else 2}",
+        ]
         address = access_point.address
         cluster = await self._network.insist(self, address, lambda: access_point.reserve(user))
         self.note(
