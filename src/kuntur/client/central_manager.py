@@ -1,11 +1,13 @@
 """Asking the central manager about the pool."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from kuntur.classad import Ad, ad_to_wire, quote, unparse
 from kuntur.client.connection import Connection
 from kuntur.client.selection import Query
 from kuntur.config import Config
 from kuntur.config.addresses import central_manager_address, pool_address, split_address, with_port
+from kuntur.model.errors import KunturError
 
 
 class CentralManager:
@@ -22,6 +24,21 @@ class CentralManager:
         """Ads by MyType: Machine, Scheduler, Submitter, DaemonMaster, Collector, Negotiator; or all."""
         body = {"types": types, "constraint": constraint, "limit": limit}
         return Query(self.connection, "/v1/ads/query", body)
+
+    def advertise(self, ads: Iterable[Ad]) -> int:
+        """Each replaces the advertised ad that has its MyType and Name, until its ClassAdLifetime is up."""
+        return int(self.connection.call("POST", "/v1/ads", {"ads": list(map(ad_to_wire, ads))})["count"])
+
+    def invalidate(self, queries: Iterable[Ad]) -> int:
+        """Remove advertised ads by each query's TargetType, and its Name or else its Requirements."""
+        bodies = []
+        for query in queries:
+            if "Name" not in query and "Requirements" not in query:
+                raise KunturError("A query ad needs a Name or Requirements, to say which ads to invalidate")
+            name = query.text("Name")
+            constraint = f"Name == {quote(name)}" if name else unparse(query.get("Requirements", False))
+            bodies.append({"type": query.text("TargetType", "Generic"), "constraint": constraint})
+        return sum(self.connection.call("POST", "/v1/ads/invalidate", body)["count"] for body in bodies)
 
 
 def is_this_machine(config: Config, host: str) -> bool:

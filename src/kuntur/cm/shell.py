@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 
 from kuntur.classad import Ad, Context
+from kuntur.cm.advertising import Advertising
 from kuntur.cm.core.manager import CentralManagerCore
 from kuntur.cm.core.negotiator import Settings
 from kuntur.cm.members import Members
@@ -18,7 +19,7 @@ from kuntur.config.addresses import direct_address, listening_address
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
 from kuntur.net.link import Link, keep_dialling, link_route
-from kuntur.net.query import SLICE_ADS, Answerer
+from kuntur.net.query import Answerer
 from kuntur.net.serving import read, stream
 from kuntur.net.tasks import Alarm, background, now
 from kuntur.protocol import matching
@@ -37,6 +38,7 @@ class CentralManager:
         self._is_step_due = False
         self._config = config
         self._members = Members()
+        self._advertising = Advertising(config)
         self._admissions: Admissions | None = None
         if listening_address(config, "cm"):
             from kuntur.cm import admissions  # loads the cryptography
@@ -49,6 +51,7 @@ class CentralManager:
             link_route(matching.SLOTS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DEMAND_LINK, Level.ADVERTISE_SCHEDD, self._talk_to_access_point),
             *self._members.routes(),
+            *self._advertising.routes(),
             *(self._admissions.routes() if self._admissions else ()),
         ]
 
@@ -62,6 +65,7 @@ class CentralManager:
 
     def reconfigure(self, config: Config) -> None:
         self._core.reconfigure(read_settings(config))
+        self._advertising.reconfigure(config)
         if self._admissions:
             self._admissions.reconfigure(config)
         self._step_soon()
@@ -115,7 +119,8 @@ class CentralManager:
         ads = self._core.ads()
         # A pool of one machine has no envoy to speak for its master, which is ours.
         masters = self._members.ads() if self._admissions else [Ad({"MyType": "DaemonMaster"}, ads[-1])]
-        return ads + masters
+        ads += masters
+        return ads + self._advertising.ads_beside(ads)
 
     async def _query(self, request: web.Request) -> web.StreamResponse:
         query = await read(request, AdQuery)
@@ -123,8 +128,8 @@ class CentralManager:
         ads = (ad for ad in self._ads() if not types or ad.text("MyType").lower() in types)
 
         async def slices() -> AsyncIterator[list[Any]]:
-            while not answerer.done and (some := list(itertools.islice(ads, SLICE_ADS))):
-                yield answerer.answer(some)
+            for items in answerer.slices(ads):
+                yield items
 
         return await stream(request, slices())
 

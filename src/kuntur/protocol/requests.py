@@ -44,6 +44,16 @@ class AdQuery(Query, kw_only=True):
     """Values of MyType. None at all means any."""
 
 
+class Advertisement(Body, kw_only=True):
+    ads: list[WireAd]
+
+
+class Invalidation(Body, kw_only=True):
+    type: str
+    """The MyType of the advertised ads to remove."""
+    constraint: str
+
+
 class Summarize(Selection, kw_only=True):
     group_by: list[str] = []
 

@@ -74,7 +74,8 @@ def _qualifiers(arguments: Arguments) -> set[str]:
 def _slots(config: Config, arguments: Arguments) -> list[Ad]:
     """A dynamic slot is left out, since the partitionable slot that it came from stands for it."""
     named = " || ".join(map(slot_tables.named, arguments.values("machine")))
-    constraint = all_of("DynamicSlot =!= true", constraint_of(arguments, "mconstraint"), named)
+    real = "DynamicSlot =!= true && AdvertisedBy is undefined"
+    constraint = all_of(real, constraint_of(arguments, "mconstraint"), named)
     if file := arguments.last("slotads"):
         return list(
             filter(selector_for(Selection(constraint=constraint)), ads_in_file(file.values[0], file.suffix))

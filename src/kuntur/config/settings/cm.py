@@ -12,5 +12,7 @@ SETTINGS = (
             "Orders the slots that the job's own Rank leaves equal."),
     Setting("NEGOTIATOR_INTERVAL", "real", "60",
             "The most seconds between tries of a match that reads the time. All others are made at once."),
+    Setting("CLASSAD_LIFETIME", "integer", "900",
+            "Seconds that an ad from condor_advertise is kept, unless it has a ClassAdLifetime."),
 )
 # fmt: on
