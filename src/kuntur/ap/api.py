@@ -4,7 +4,7 @@ import asyncio
 import itertools
 import pwd
 import weakref
-from collections.abc import AsyncIterator, Generator, Iterable
+from collections.abc import AsyncIterator, Generator, Iterable, Iterator
 from typing import Any, TypeVar
 
 from aiohttp import web
@@ -12,16 +12,17 @@ from aiohttp import web
 from kuntur.ap.committer import Committer
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.job import Job
 from kuntur.ap.core.summary import summarize
 from kuntur.ap.event_logs import EventLogs
-from kuntur.ap.history import History, is_selected
+from kuntur.ap.history import History, Past, is_selected
 from kuntur.ap.store import Store
 from kuntur.classad import Context, parse, truth
 from kuntur.model.errors import Refused
 from kuntur.model.identity import Level
 from kuntur.model.service import service_uid
 from kuntur.net.door import needing
-from kuntur.net.query import SLICE_ADS, Answerer
+from kuntur.net.query import Answerer
 from kuntur.net.serving import AUDITED, USER, answer, read, stream
 from kuntur.net.tasks import now
 from kuntur.protocol import requests
@@ -55,12 +56,14 @@ class Api:
         _check_owner(request[USER])
         self._refuse_if_troubled()
         cluster = self._committer.core().submissions.reserve(request[USER])
-        await self._committer.committed()
+        await self._committer.committed_unless_troubled()
+        self._refuse_if_troubled()
         return answer({"cluster": cluster})
 
     async def _submit(self, request: web.Request) -> web.Response:
         submission, user = await read(request, requests.Submission, SUBMISSION_BYTES_MAX), request[USER]
         request[AUDITED] = f"cluster {submission.cluster}"
+        self._refuse_if_troubled()
         async with self._submitting.setdefault(submission.id, asyncio.Lock()):
             earlier = await self._store.call(self._store.find_submission, submission.id, user)
             cluster, count = earlier or (
@@ -91,7 +94,9 @@ class Api:
             try:
                 next(slices)
             except StopIteration as done:
-                await self._committer.committed()
+                if not await self._committer.committed_unless_troubled():
+                    fate = "The request takes effect if that is mended before the access point next stops"
+                    raise Refused(f"{self._committer.trouble}. {fate}", 507) from None
                 result: Result = done.value
                 return result
             await asyncio.sleep(0)
@@ -105,12 +110,8 @@ class Api:
         queue = self._core.at(now()).queue
         answerer = Answerer(query, Context(now().wall))
         jobs = itertools.chain.from_iterable(cluster.listed(procs) for cluster, procs in queue.select(query))
-
-        def slices() -> Iterable[list[Any]]:
-            while not answerer.done and (some := list(itertools.islice(jobs, SLICE_ADS))):
-                yield answerer.answer(job for job in some if queue.holds(job))
-
-        return await stream(request, self._once_committed(slices()))
+        slices = answerer.slices(job for job in jobs if queue.holds(job))
+        return await stream(request, self._once_committed(slices))
 
     async def _summarize(self, request: web.Request) -> web.StreamResponse:
         body = await read(request, requests.Summarize)
@@ -123,8 +124,7 @@ class Api:
         With a full disk that would mean no answer at all, just when people most need one.
         """
         for items in slices:
-            if not self._committer.trouble:
-                await self._committer.committed()
+            await self._committer.committed_unless_troubled()
             yield items
 
     async def _query_history(self, request: web.Request) -> web.StreamResponse:
@@ -136,17 +136,25 @@ class Api:
         pages = self._history.pages(kind, requests.Selection() if sees_all else query, query.forwards)
         self._core.queue.select(query)  # refuses a malformed id before the answer begins
 
+        scanned, has_ended = 0, False
+
+        def scan(page: list[Past]) -> Iterator[Job]:
+            nonlocal scanned, has_ended
+            for job in (past.job for past in page):
+                if scanned == query.scan_limit or (until and truth(until.evaluate(job, None, context))):
+                    has_ended = True
+                    return
+                if until and context.overrun is until:  # records that are passed over are not paced
+                    raise Refused("The expression that ends the scan takes too many steps to evaluate", 422)
+                scanned += 1
+                if not sees_all or is_selected(job, query):
+                    yield job
+
         async def slices() -> AsyncIterator[list[Any]]:
-            left = query.scan_limit
             async for page in pages:
-                jobs = [past.job for past in page][:left]
-                if until:
-                    jobs = list(
-                        itertools.takewhile(lambda job: not truth(until.evaluate(job, None, context)), jobs)
-                    )
-                yield answerer.answer(job for job in jobs if not sees_all or is_selected(job, query))
-                left = None if left is None else left - len(jobs)
-                if answerer.done or len(jobs) < len(page):
+                for items in answerer.slices(scan(page)):
+                    yield items
+                if answerer.done or has_ended:
                     return
 
         return await stream(request, slices())

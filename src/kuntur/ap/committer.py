@@ -11,6 +11,7 @@ from kuntur.ap.store import Chunk, Mark, Store
 from kuntur.net.tasks import Alarm, background, now
 
 RETRY_S = 1.0
+HUNG_AFTER_S = 120.0
 
 
 class Committer:
@@ -28,6 +29,7 @@ class Committer:
         self._task: asyncio.Task[None] | None = None
         self.trouble = ""
         """Why commits are failing, if they are."""
+        self._impatient: set[asyncio.Future[None]] = set()
 
     def core(self) -> AccessPointCore:
         """The core, ready for an event. What follows from the event will be committed and carried out."""
@@ -44,6 +46,17 @@ class Committer:
         """Wait until all that has happened so far is on disk, and what follows from it is under way."""
         if last := self._next or self._current:
             await asyncio.shield(last)
+
+    async def committed_unless_troubled(self) -> bool:
+        """Like `committed`, but gives up, with False, when commits are failing."""
+        if (last := self._next or self._current) and not self.trouble:
+            troubled = asyncio.get_running_loop().create_future()
+            self._impatient.add(troubled)
+            try:
+                await asyncio.wait((last, troubled), return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                self._impatient.discard(troubled)
+        return not last or last.done()
 
     def mark(self, name: str, mark: Mark | None, written: list[int]) -> None:
         self._marks[name] = mark
@@ -69,16 +82,27 @@ class Committer:
         marks, written, self._marks, self._written = self._marks, self._written, {}, []
         if not batch.writes and not marks:
             return []
+        loop, hung = asyncio.get_running_loop(), f"its disk has not answered for {HUNG_AFTER_S:g} seconds"
         while True:
+            watchdog = loop.call_later(HUNG_AFTER_S, self._report, hung)
             try:
                 chunks = await self._store.call(self._store.commit, batch.writes, marks, written)
-            except sqlite3.OperationalError as error:
-                if not self.trouble:
-                    logging.error(
-                        "Nothing moves until the queue in %s can be written: %s", self._store.path, error
-                    )
-                self.trouble = f"The access point cannot write its queue in {self._store.path}: {error}"
-                await asyncio.sleep(RETRY_S)
+            except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+                raise  # our own mistake, which no retry mends
+            except sqlite3.DatabaseError as error:
+                self._report(str(error))
             else:
+                if self.trouble:
+                    logging.info("The queue can be written again")
                 self.trouble = ""
                 return chunks
+            finally:
+                watchdog.cancel()
+            await asyncio.sleep(RETRY_S)
+
+    def _report(self, cause: str) -> None:
+        if not self.trouble:
+            logging.error("Nothing moves until the queue in %s can be written: %s", self._store.path, cause)
+        self.trouble = f"The access point cannot write its queue in {self._store.path}: {cause}"
+        while self._impatient:
+            self._impatient.pop().set_result(None)

@@ -53,6 +53,7 @@ class FileHost:
 
     async def edit(self, job: JobId, changes: Mapping[str, Stored | None]) -> None:
         intake.check_edit(changes)
+        intake.check_size(self._job(job), changes)
         self._committer.core().commands.change(self._job(job), changes)
         await self._committer.committed()
 

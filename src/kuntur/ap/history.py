@@ -10,7 +10,7 @@ from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.job import Cluster, Job
 from kuntur.ap.store import DELETE_CLUSTER_IF_UNUSED, Store
 from kuntur.classad import ad_from_wire
-from kuntur.model.errors import Refused
+from kuntur.model.errors import KunturError, Refused
 from kuntur.model.ids import parse_selector
 from kuntur.model.states import JobStatus
 from kuntur.protocol.requests import Selection
@@ -33,11 +33,19 @@ class History:
         self, kinds: RecordKind, selection: Selection, forwards: bool, after: int | None = None
     ) -> AsyncIterator[list[Past]]:
         """The records with the selection's ids or owners. Commits get their turn between pages."""
-        size, clusters = PAGE_FIRST, dict[int, Cluster]()
         tests = _tests(selection)
-        while rows := await self._store.call(
-            self._page, int(kinds), tests, forwards, after, size, set(clusters)
-        ):
+        try:
+            with self._store.reporting_damage():
+                async for page in self._pages(int(kinds), tests, forwards, after):
+                    yield page
+        except KunturError as error:
+            raise Refused(str(error), 500) from None
+
+    async def _pages(
+        self, kinds: int, tests: dict[str, str], forwards: bool, after: int | None
+    ) -> AsyncIterator[list[Past]]:
+        size, clusters = PAGE_FIRST, dict[int, Cluster]()
+        while rows := await self._store.call(self._page, kinds, tests, forwards, after, size, set(clusters)):
             page = []
             for number, kind, cluster_id, proc, status, own, ad in rows:
                 if cluster_id not in clusters:

@@ -14,6 +14,7 @@ from kuntur.ap.store import Mark, Store
 from kuntur.classad.formats import to_long
 from kuntur.config import Config
 from kuntur.eventlog.history import EpochFile, HistoryFile
+from kuntur.model.errors import Refused
 from kuntur.net.tasks import background, now
 from kuntur.protocol.requests import Selection
 
@@ -68,11 +69,11 @@ class HistoryFiles:
             self._is_behind, pause_s = False, PAUSE_S
             try:
                 await self._copy()
-            except OSError as error:
+            except (OSError, Refused) as error:
                 logging.warning("Cannot write a history file, and will keep trying: %s", error)
                 self._is_behind, pause_s = True, RETRY_S
             # Records wait for a file that cannot be written, but only up to as many again.
-            with contextlib.suppress(sqlite3.OperationalError):  # the committer reports a full disk
+            with contextlib.suppress(sqlite3.DatabaseError):  # the committer reports a full disk
                 keep = self._targets.records_max
                 while await self._store.call(self._history.prune, keep, self._copied + keep):
                     pass

@@ -21,9 +21,11 @@ from kuntur.ap.core.demand import HOME
 from kuntur.ap.event_logs import EventLogs
 from kuntur.ap.file_host import FileHost
 from kuntur.ap.files import JobFiles
+from kuntur.ap.formats import QUEUE_FILE
 from kuntur.ap.history_files import HistoryFiles
 from kuntur.ap.mailer import Mailer
 from kuntur.ap.settings import read_settings
+from kuntur.ap.snapshots import Snapshots
 from kuntur.ap.store import Chunk, Store
 from kuntur.config import Config
 from kuntur.config.addresses import central_manager_address, flock_addresses, socket_of
@@ -41,7 +43,7 @@ ASK_FOR_LOCAL_EVERY_S = 0.5
 class AccessPoint:
     def __init__(self, config: Config) -> None:
         self._config = config
-        self._store = store = Store(os.path.join(config.text("SPOOL"), "queue.db"))
+        self._store = store = Store(os.path.join(config.text("SPOOL"), QUEUE_FILE))
         with store.reporting_damage():
             self._core = core = AccessPointCore(read_settings(config), store.load(), now(), Random())
             self._committer = committer = Committer(core, store, self._carry_out)
@@ -59,6 +61,7 @@ class AccessPoint:
         return [
             *api.routes(),
             *self._files.routes(),
+            *Snapshots(self._store).routes(),
             link_route(claims.CLAIMS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DIRECT_LINK, Level.ADVERTISE_STARTD, self._talk_to_direct_machine),
         ]
@@ -98,8 +101,7 @@ class AccessPoint:
 
     async def stop(self, fast: bool) -> None:
         """Running jobs carry on: their execution points come back to the next access point."""
-        if not self._committer.trouble:
-            await self._committer.committed()
+        if await self._committer.committed_unless_troubled():
             await self._logs.close()
 
     async def _talk_to_machine(self, link: Link) -> None:

@@ -9,15 +9,17 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
 import msgspec
-import psutil
 
 from kuntur.ap.core.access_point import Saved
 from kuntur.ap.core.batch import ClusterRow, JobRow, Writes
+from kuntur.ap.formats import has_had_a_queue, read_format, refuse_if_newer, write_format
+from kuntur.classad import ParseError
 from kuntur.model.errors import KunturError
 
 Result = TypeVar("Result")
 
-# Version N of the format is the first N of these. Released ones never change: add another.
+# Version N of the format, which covers the JSON in the rows too, is the first N of these.
+# Released ones never change: add another.
 MIGRATIONS = (
     """
     CREATE TABLE clusters (
@@ -37,25 +39,16 @@ MIGRATIONS = (
     CREATE INDEX records_by_owner ON records (owner);
     CREATE TABLE events (number INTEGER PRIMARY KEY, log BLOB NOT NULL, text BLOB NOT NULL);
     CREATE TABLE marks (name BLOB PRIMARY KEY, inode INTEGER, offset INTEGER, number INTEGER) WITHOUT ROWID;
+    CREATE TABLE restores (epoch_floor INTEGER NOT NULL);
     """,
 )
 DELETE_CLUSTER_IF_UNUSED = """
     DELETE FROM clusters WHERE id = ?1 AND NOT is_open
     AND NOT EXISTS (SELECT 1 FROM records WHERE cluster = ?1)"""
 PROC_BITS = 32
-NETWORK_FILE_SYSTEMS = (
-    "nfs",
-    "cifs",
-    "smb",
-    "afs",
-    "lustre",
-    "gpfs",
-    "beegfs",
-    "ceph",
-    "9p",
-    "panfs",
-    "fuse",
-)
+# History can be huge, so damage to its table is found only when it is read.
+_CHECKED_AT_START = ("sqlite_master", "clusters", "factories", "factory_states", "jobs", "events", "marks")
+_SIGNS_OF_DAMAGE = (sqlite3.Error, OSError, msgspec.DecodeError, ParseError, UnicodeError, KeyError)
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -81,24 +74,47 @@ class Store:
     """One connection on one thread does everything: before 3.51.3, SQLite can lose a commit when two race."""
 
     def __init__(self, path: str) -> None:
-        self.path = path
+        self.path, spool = path, os.path.dirname(path)
         self._thread = ThreadPoolExecutor(1, "store")
         with self.reporting_damage():
+            try:
+                is_new = read_format(spool) is None
+            except ValueError as error:
+                raise sqlite3.DatabaseError(error) from None
+            # Before SQLite has a look: it would make a new queue, and delete the old one's log.
+            if has_had_a_queue(spool) and not os.path.getsize(path):
+                raise sqlite3.DatabaseError("the file is empty")
             os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
             self.db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            if _is_on_network(path):  # where WAL's shared memory is unsafe
-                self.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            # WAL then needs no shared memory, which is unsafe over a network and takes room on a full disk.
+            self.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+            if self._version():
+                for table in _CHECKED_AT_START:
+                    self.check(f"quick_check({table})")
+            elif not is_new:
+                raise sqlite3.DatabaseError("it has no tables")
             self._migrate()
             self._last_chunk = self.db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0]
+            if is_new:
+                write_format(spool)
+
+    def close(self) -> None:
+        self.db.close()
 
     @contextlib.contextmanager
     def reporting_damage(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
+        except _SIGNS_OF_DAMAGE as error:
+            cause = error.strerror if isinstance(error, OSError) else error
             raise KunturError(
-                f"The queue in {self.path} cannot be read, and has been left as it is: {error}"
+                f"The queue in {self.path} cannot be read ({cause}), and no empty one takes its place."
+                " `kuntur pool restore` brings back a backup; to start afresh, move the whole folder away"
             ) from None
+
+    def check(self, pragma: str) -> None:
+        if (finding := self.db.execute(f"PRAGMA {pragma}").fetchone()[0]) != "ok":
+            raise sqlite3.DatabaseError(" ".join(finding.split())[:200])
 
     async def call(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Run something that uses the database, on its thread."""
@@ -106,14 +122,15 @@ class Store:
 
     def load(self) -> Saved:
         db = self.db
-        last = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'").fetchone()
+        next_cluster, epoch_floor = self.counters()
         clusters = db.execute("SELECT id, owner, submission, ad FROM clusters WHERE is_open ORDER BY id")
         factories = db.execute(
             "SELECT cluster, frozen, state FROM factories JOIN factory_states USING (cluster)"
         )
         jobs = db.execute("SELECT id, status, epoch, own, attempt FROM jobs ORDER BY id")
         return Saved(
-            next_cluster=last[0] + 1 if last else 1,
+            next_cluster=next_cluster,
+            epoch_floor=epoch_floor,
             clusters=(
                 ClusterRow(key, owner, made_by, ad and _decode(ad)) for key, owner, made_by, ad in clusters
             ),
@@ -123,6 +140,23 @@ class Store:
                 for key, status, epoch, own, attempt in jobs
             ),
         )
+
+    def counters(self) -> tuple[int, int]:
+        """The next cluster's id, and what new epochs must exceed."""
+        last = self.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'clusters'").fetchone()
+        floor = self.db.execute("SELECT coalesce(max(epoch_floor), 0) FROM restores").fetchone()[0]
+        return last[0] + 1 if last else 1, floor
+
+    def skip_to(self, next_cluster: int, epoch_floor: int, files: list[str]) -> None:
+        """Allow for what has happened since this copy was made, as to `files`, which have grown."""
+        with self.transaction():
+            self.db.execute("DELETE FROM sqlite_sequence WHERE name = 'clusters'")
+            self.db.execute("INSERT INTO sqlite_sequence VALUES ('clusters', ?)", [next_cluster - 1])
+            self.db.execute("INSERT INTO restores VALUES (?)", [epoch_floor])
+            self.db.executemany("DELETE FROM marks WHERE name = ?", [(os.fsencode(name),) for name in files])
+
+    def count_jobs(self) -> int:
+        return int(self.db.execute("SELECT count(*) FROM jobs").fetchone()[0])
 
     def unwritten_events(self) -> list[Chunk]:
         rows = self.db.execute("SELECT number, log, text FROM events ORDER BY number")
@@ -198,24 +232,15 @@ class Store:
         with self.db:
             yield
 
+    def _version(self) -> int:
+        version: int = self.db.execute("PRAGMA user_version").fetchone()[0]
+        refuse_if_newer(f"The queue in {self.path}", version, len(MIGRATIONS))
+        return version
+
     def _migrate(self) -> None:
-        version = self.db.execute("PRAGMA user_version").fetchone()[0]
-        if version > len(MIGRATIONS):
-            known = f"this Kuntur knows formats up to {len(MIGRATIONS)}"
-            raise KunturError(f"The queue in {self.path} has format {version}, and {known}. Upgrade Kuntur")
+        version = self._version()
         self.db.execute("PRAGMA journal_mode = WAL")
         self.db.execute("PRAGMA synchronous = FULL")
         self.db.execute("PRAGMA journal_size_limit = 67108864")
         for reached, script in enumerate(MIGRATIONS[version:], version + 1):
             self.db.executescript(f"BEGIN; {script} PRAGMA user_version = {reached}; COMMIT;")
-
-
-def _is_on_network(path: str) -> bool:
-    real = os.path.realpath(path)
-    mounts = [
-        mount
-        for mount in psutil.disk_partitions(all=True)
-        if real.startswith(mount.mountpoint.rstrip("/") + "/")
-    ]
-    innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint), default=None)
-    return innermost is not None and innermost.fstype.startswith(NETWORK_FILE_SYSTEMS)

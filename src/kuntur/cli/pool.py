@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from kuntur.cli import membership
+from kuntur.cli import backup, membership
 from kuntur.client import Connection, personal
 from kuntur.client.master import How, Master, Status
 from kuntur.config import Config, load
@@ -18,6 +18,8 @@ app = typer.Typer(no_args_is_help=True, help="Make, join, start, stop and look a
 
 for verb in (membership.init, membership.invite, membership.join, membership.revoke):
     app.command()(verb)
+app.command()(backup.backup)
+app.command()(backup.restore)
 
 _NOT_RUNNING = 3  # as a service's status command exits
 _POLL_SECONDS = 0.01

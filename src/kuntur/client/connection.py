@@ -61,7 +61,9 @@ class Connection:
         for chunk in self.request("POST", path, json.dumps(body).encode(), repeatable=True):
             *lines, rest = chunk.split(b"\n")
             for line in lines:
-                yield from json.loads(b"".join([*partial, line]))
+                if isinstance(items := json.loads(b"".join([*partial, line])), dict):
+                    raise Refused(items["error"], items["status"])
+                yield from items
                 partial.clear()
             partial.append(rest)
 

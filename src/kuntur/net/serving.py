@@ -48,13 +48,20 @@ def answer(body: Any, status: int = 200) -> web.Response:
 
 
 async def stream(request: web.Request, slices: AsyncIterable[list[Any]]) -> web.StreamResponse:
-    """Answer with one JSON array a line, and let other work in between them."""
+    """Answer with one JSON array a line, and let other work in between them. A refusal is a last line."""
     response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
     with contextlib.suppress(ConnectionError):  # a reader may leave when it has seen enough
         await response.prepare(request)
-        async for items in slices:
-            if items:
-                await response.write(msgspec.json.encode(items) + b"\n")
-            await asyncio.sleep(0)
+        try:
+            async for items in slices:
+                if items:
+                    await response.write(msgspec.json.encode(items) + b"\n")
+                elif request.transport is None:
+                    return response
+                await asyncio.sleep(0)
+        except Refused as refusal:
+            await response.write(
+                msgspec.json.encode({"error": str(refusal), "status": refusal.status}) + b"\n"
+            )
         await response.write_eof()
     return response
