@@ -6,9 +6,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from kuntur.ap.event_logs import SYNC_AFTER_S, missing
+from kuntur.ap.event_logs import SYNC_AFTER_S
 from kuntur.ap.store import Chunk, Mark
 from kuntur.sim.world import Sleep
+from kuntur.transfer.chores.event_logs import missing
 
 if TYPE_CHECKING:
     from kuntur.sim.access_point import AccessPoint

@@ -74,8 +74,8 @@ class Faults(Process):
         self._doomed_links = 0
         for process in self._pool.processes():
             process.fuse = None
-        for machine in self._pool.machines:
-            machine.sandboxes.failure_rate = 0
+        for host in self._pool.hosts.values():
+            host.file_failure_rate = host.wall_error_s = 0
 
     def _outage_s(self, processes: list[Process], is_freeze: bool = False) -> float:
         seconds = (

@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 from kuntur.ap.core.batch import Batch
 from kuntur.ap.core.job import Job
 from kuntur.model.errors import Refused
+from kuntur.model.holds import HoldCode
 from kuntur.model.ids import AttemptId
 from kuntur.model.transfers import Direction, Move, TransferStep
+from kuntur.protocol.claims import Failed
 from kuntur.sim.world import Signal, Sleep
 
 if TYPE_CHECKING:
@@ -43,7 +45,7 @@ class JobFiles:
             self._break_off(attempt)
         for attempt, moves in batch.deliveries:
             self._process.begin(self._deliver(attempt, moves))
-        for move in batch.discards:
+        for move in (move for _, moves in batch.discards for move in moves):
             self._process.step("discard")
             self.staged.pop(move.staged, None)
 
@@ -106,8 +108,12 @@ class JobFiles:
     async def _deliver(self, attempt: AttemptId, moves: list[Move]) -> None:
         process = self._process
         await Sleep(self._world.between(0.001, self.transfer_max_s))
+        failure = None
         for move in moves:
             process.step("rename")
+            if move.staged in self.staged and self._world.chance(process.host.file_failure_rate):
+                failure = Failed("an output could not be renamed", HoldCode.TransferOutputError)
+                continue
             if output := self.staged.pop(move.staged, None):
                 self.outputs[move.destination] = output
             output = self.outputs.get(move.destination)
@@ -117,7 +123,7 @@ class JobFiles:
         process.step("conclude")
         core = process.ready()
         if job := core.queue.find_attempt(attempt):
-            core.outcomes.delivered(job, None)
+            core.outcomes.delivered(job, failure)
 
 
 def _move_of(attempt: AttemptId) -> Move:

@@ -16,6 +16,8 @@ from kuntur.sim.observer import Observer
 from kuntur.sim.sandboxes import Sandbox
 from kuntur.sim.world import Host, Process
 
+RESIDENT_KB = 150 << 10
+
 
 @dataclass
 class _Program:
@@ -90,7 +92,7 @@ class Keeper(Process):
             elif isinstance(request, messages.Renew):
                 self._renewed_at[request.lease] = max(request.at, self._renewed_at.get(request.lease, 0))
             elif isinstance(request, messages.Measure):
-                usage = messages.Usage(peak_resident_kib=4096)
+                usage = messages.Usage(peak_resident_kib=RESIDENT_KB)
                 self._tell(messages.Measured({key: usage for key in request.keys if key in self.programs}))
             elif program := self.programs.get(request.key):
                 self._control(program, request)

@@ -180,7 +180,8 @@ class Referee(Observer):
         if now.epoch == before.epoch or not fate or fate.is_accepted or fate.is_spoiled:
             return
         assert not fate.is_delivered, f"{job} runs again, though the output of {attempt} was put in place"
-        is_excused = not fate.has_run or fate.is_stopped or self._may_have_lost_lease(fate)
+        may_outgrow = "RetryRequestMemory" in fate.sandbox.job
+        is_excused = not fate.has_run or fate.is_stopped or may_outgrow or self._may_have_lost_lease(fate)
         assert is_excused, f"{job} runs again, though nothing was wrong with {attempt}"
 
     def _may_have_lost_lease(self, fate: Fate) -> bool:

@@ -50,7 +50,6 @@ class Sandboxes:
         self._machine, self._world = machine, machine.world
         self._network, self._observer, self._doors = network, observer, doors
         self.on_disk: dict[str, Sandbox] = {}
-        self.failure_rate = 0.0
 
     def boot(self) -> None:
         self._open: dict[str, Sandbox] = {}
@@ -113,7 +112,7 @@ class Sandboxes:
         except Refused as refusal:
             await Sleep(REFUSED_MAX_S)  # a real courier spends it asking again, and gets the same answer
             return Failed(str(refusal))
-        if not self._world.chance(self.failure_rate):
+        if not self._world.chance(self._machine.host.file_failure_rate):
             return None
         self._observer.spoiled(sandbox)
         return Failed(

@@ -63,9 +63,8 @@ class Trial:
         pool.add_machine(choose(("ap1", "ep1", "ep1")), _MACHINE)
         for host in ("ep2", "ep3")[: choose((0, 1, 1, 2))]:
             pool.add_machine(host, _MACHINE + choose(_MACHINES))
-        for machine in pool.machines:
-            machine.sandboxes.failure_rate = choose((0, 0, 0.1))
         for each in pool.hosts.values():
+            each.file_failure_rate = choose((0, 0, 0.1))
             each.wall_error_s = choose((0, 0, -30, 30))
 
     def _storm(self) -> None:

@@ -13,7 +13,7 @@ from kuntur.sim.access_point import AccessPoint
 from kuntur.sim.network import Network
 from kuntur.sim.pool import submission_of
 from kuntur.sim.referee import Referee
-from kuntur.sim.world import Host, Process, Sleep
+from kuntur.sim.world import WALL_START, Host, Process, Sleep
 
 NAMES = ("ana", "bo")
 
@@ -33,6 +33,10 @@ _KINDS = (
     ("universe = local", "0"),
     ("universe = scheduler", "0"),
     ("checkpoint_exit_code = 85", "0 85"),
+    ("checkpoint_exit_code = 85\nexecutable = /bin/stubborn", "0 85"),
+    (f"deferral_time = {WALL_START + 25:.0f}\ndeferral_prep_time = 15\ndeferral_window = 100000", "0"),
+    ("retry_request_memory = 300", "0"),
+    ('+OtherJobRemoveRequirements = "ProcId == 1"', "0"),
     ("should_transfer_files = YES\nwhen_to_transfer_output = ON_EXIT_OR_EVICT", "0"),
     ("on_exit_hold = ExitCode != 0\nperiodic_release = true", "0 1"),
     ("periodic_hold = JobStatus == 2 && NumJobStarts == 1 && NumHolds =?= undefined", "0"),

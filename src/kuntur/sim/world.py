@@ -77,6 +77,7 @@ class Host:
         self.processes: list[Process] = []
         self.booted_at = -1000 * world.random.random()
         self.wall_error_s = 0.0
+        self.file_failure_rate = 0.0
         self.frozen_until = self.unplugged_until = -math.inf
 
     def now(self) -> Now:
