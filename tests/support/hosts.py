@@ -3,11 +3,14 @@
 Nothing of them touches this machine, and all of it ends with the process that made it.
 """
 
+import ctypes
 import json
 import os
+import socket
 import subprocess
 import sys
 import textwrap
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from support.components import REPOSITORY, require, require_root, skip
@@ -119,6 +122,21 @@ class Host:
     def block_inbound(self):
         allowed = "iif lo accept; ct state established,related accept"
         self.firewall(f"chain in {{ type filter hook input priority 0; policy drop; {allowed}; }}")
+
+    def dial(self, other, port=PORT):
+        """A TCP connection from this host, for the test itself to use."""
+
+        def make():  # a socket stays in the namespace that its thread was in
+            with open(f"/proc/{self.pid}/ns/net") as namespace:
+                assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
+            return socket.create_connection((other.address, port), 60)
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(make).result()
+
+    def token(self, identity, *scopes, lifetime=-1):
+        limits = [word for scope in scopes for word in ("-authz", scope)]
+        return self.root.output("condor_token_create", "-identity", identity, "-lifetime", lifetime, *limits)
 
     def audit(self, role):
         text = self.path(f"/var/lib/kuntur/log/{role}-audit.log").read_text()

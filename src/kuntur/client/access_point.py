@@ -48,6 +48,7 @@ class Acted(NamedTuple):
 class AccessPoint:
     def __init__(self, config: Config, name: str | None = None, pool: str | None = None) -> None:
         """`name` is an access point's name, machine or address; by default SCHEDD_HOST, or ours."""
+        self._config = config
         self.connection = Connection(config, "ap", address=_locate(config, name, pool))
 
     def status(self) -> dict[str, Any]:
@@ -55,6 +56,12 @@ class AccessPoint:
         `extended_submit_commands` (the text of an ad) and `extended_submit_help`."""
         status: dict[str, Any] = self.connection.call("GET", "/v1/status")
         return status
+
+    def user(self) -> str:
+        """Who the access point takes us for. A token may be another name's than our account's."""
+        if os.path.isabs(self.connection.address):
+            return self._config.text("USERNAME")
+        return str(self.connection.call("GET", "/v1/ping")["identity"]).partition("@")[0]
 
     def reserve_cluster(self) -> int:
         return int(self.connection.call("POST", "/v1/clusters")["cluster"])

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
+from kuntur.config.addresses import pool_address
 from kuntur.config.conditions import literal_truth
 from kuntur.config.config import Config
 from kuntur.config.lines import logical_lines, read_text
 from kuntur.config.settings import SETTINGS
 from kuntur.config.statements import Assignment, parse_lines
+from kuntur.model.service import service_uid
 
 Support = Literal["implemented", "obsolete", "unsupported", "unknown"]
 
@@ -63,13 +65,16 @@ def unsupported_settings(config: Config) -> list[str]:
 
 
 def refuse_weakened_security(config: Config) -> None:
-    if config.subsystem != "STARTD":
-        return
+    if service_uid() is not None or pool_address(config):
+        _refuse(config, "GUARDING", "which will not serve others with fewer checks than asked")
+    if config.subsystem == "STARTD":
+        _refuse(config, "CONFINING", "which will not run jobs less confined than asked")
+
+
+def _refuse(config: Config, kind: str, why: str) -> None:
     for name in config.names():
         key = name.lower()
-        if key not in _lists()["CONFINING"] or re.sub("[0-9]+", "<n>", key) in SETTINGS:
+        if key not in _lists()[kind] or re.sub("[0-9]+", "<n>", key) in SETTINGS:
             continue
         if (text := config.get(name)) and literal_truth(text) is not False:
-            raise config.error(
-                name, "is not supported by Kuntur, which will not run jobs less confined than asked"
-            )
+            raise config.error(name, f"is not supported by Kuntur, {why}")

@@ -95,7 +95,12 @@ class Envoy:
             await asyncio.sleep(RETRY_S)
 
     async def _talk(self, flock: str | None, link: Link) -> None:
-        ad: WireAd = {"Machine": self._config.text("FULL_HOSTNAME"), "DaemonStartTime": self._started_at}
+        ad: WireAd = {
+            "Machine": self._config.text("FULL_HOSTNAME"),
+            "DaemonStartTime": self._started_at,
+            "DetectedCpus": self._config.integer("DETECTED_CPUS"),
+            "DetectedMemory": self._config.integer("DETECTED_MEMORY"),
+        }
         link.send(members.Hello({**ad, "CondorVersion": CONDOR_VERSION, "CondorPlatform": CONDOR_PLATFORM}))
         async for messages in link.batches(members.ToEnvoy):
             for message in messages:

@@ -21,6 +21,9 @@ from kuntur.model.identity import MACHINE_USER, Identity, Level, implied
 from kuntur.transform.usermaps import load_map_file
 
 USER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.$-]{0,63}(@[A-Za-z0-9_.:-]{1,200})?")
+ISSUERS_MAX = 64
+# With a comma an issuer could pass for another's subject, and with an @ for another host.
+_ISSUER = re.compile(r"https://[\w.:/~\[\]-]{1,300}", re.ASCII)
 _PROXY_EXTENSION = x509.ObjectIdentifier("1.3.6.1.5.5.7.1.14")
 _GRID_NAMES = {x509.NameOID.EMAIL_ADDRESS: "emailAddress", x509.NameOID.SERIAL_NUMBER: "serialNumber"}
 _WLCG_SCOPES = {"compute.read": Level.READ} | dict.fromkeys(
@@ -39,12 +42,12 @@ class Recognition:
         self._audiences = config.words("SCITOKENS_SERVER_AUDIENCE")
         self._plugins = Plugins(config)
         self._issuers: dict[str, Issuer] = {}
-        if urls := config.words("SCITOKENS_ISSUERS"):
+        self._issuers_authorities = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if "scitokens" in self._maps:
             if not self._audiences:
-                raise config.error("SCITOKENS_ISSUERS", "needs SCITOKENS_SERVER_AUDIENCE to be set too")
-            authorities = ssl.create_default_context()
-            _trust_others(config, authorities)
-            self._issuers = {url: Issuer(url, authorities) for url in urls}
+                raise config.error("CERTIFICATE_MAPFILE", "maps SCITOKENS, so set SCITOKENS_SERVER_AUDIENCE")
+            self._issuers_authorities.load_default_certs()
+            _trust_others(config, self._issuers_authorities)
         _trust_others(config, home.serving)
 
     async def identify(self, connection: ssl.SSLObject, bearer: str) -> Identity:
@@ -90,11 +93,11 @@ class Recognition:
 
     async def _by_token(self, token: str) -> Identity:
         try:
-            issuer = jwt.decode(token, options={"verify_signature": False}).get("iss")
+            said = jwt.decode(token, options={"verify_signature": False})
         except (jwt.PyJWTError, UnicodeError, RecursionError):
             raise Refused("The token is damaged", 401) from None
-        if isinstance(issuer, str) and issuer in self._issuers:
-            return await self._by_foreign_token(await self._issuers[issuer].verify(token, self._audiences))
+        if str(said.get("iss")).startswith("https://"):
+            return await self._by_foreign_token(token, str(said["iss"]), f"{said['iss']},{said.get('sub')}")
         claims = tokens.verify(tokens.TOKEN, token, self._home)
         self._check_revocation(claims)
         scopes = tokens.levels_in(claims["scope"]) if "scope" in claims else None
@@ -102,11 +105,18 @@ class Recognition:
         expires_at = None if claims.get("vouched") else claims.get("exp")
         return Identity(claims["sub"], "IDTOKENS", scopes, tokens.lineage(claims), expires_at)
 
-    async def _by_foreign_token(self, claims: Mapping[str, Any]) -> Identity:
+    async def _by_foreign_token(self, token: str, url: str, subject: str) -> Identity:
+        """Only an issuer that the map names is ever asked for its keys."""
+        user = self._mapped("scitokens", subject) if _ISSUER.fullmatch(url) else None
+        if user is None:
+            raise _unmapped(subject)
+        issuer = self._issuers[url] = self._issuers.pop(url, None) or Issuer(url, self._issuers_authorities)
+        if len(self._issuers) > ISSUERS_MAX:
+            del self._issuers[next(iter(self._issuers))]
+        claims = await issuer.verify(token, self._audiences)
         self._check_revocation(claims)
-        subject, scope = f"{claims['iss']},{claims['sub']}", str(claims.get("scope", ""))
-        user = self._mapped("scitokens", subject)
-        if user and user.startswith("PLUGIN:"):
+        scope = str(claims.get("scope", ""))
+        if user.startswith("PLUGIN:"):
             user = await self._plugins.user_for(user.removeprefix("PLUGIN:"), claims)
         scopes = tokens.levels_in(scope) | {
             _WLCG_SCOPES[each] for each in scope.split() if each in _WLCG_SCOPES
@@ -121,11 +131,11 @@ class Recognition:
                 raise Refused("The token has been revoked", 401)
 
     def _mapped(self, method: str, subject: str) -> str | None:
-        return self._maps[method](subject) if method in self._maps else None
+        return self._maps[method](subject) if method in self._maps and subject.isprintable() else None
 
     def _named(self, user: str | None, subject: str) -> str:
         if not user or not USER_NAME.fullmatch(user):
-            raise Refused(f"{subject!r:.300} is not mapped to a user by CERTIFICATE_MAPFILE", 401)
+            raise _unmapped(subject)
         return user if "@" in user else f"{user}@{self._domain}"
 
 
@@ -135,6 +145,10 @@ def machine_in(presented: bytes, authority: x509.Certificate) -> Holder | None:
         return holder_of(x509.load_der_x509_certificate(presented), authority)
     except ValueError:
         return None
+
+
+def _unmapped(subject: str) -> Refused:
+    return Refused(f"{subject!r:.300} is not mapped to a user by CERTIFICATE_MAPFILE", 401)
 
 
 def _trust_others(config: Config, context: ssl.SSLContext) -> None:

@@ -8,6 +8,7 @@ import subprocess
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from kuntur.config import Config, load, read_text
 from kuntur.config.detected import SYSTEM_STATE, personal_home
@@ -128,10 +129,10 @@ def _check_readable(paths: list[str], must_exist: bool) -> None:
             path = os.path.dirname(path)
         tests += ["-x" if os.path.isdir(path) else "-r", path]
     script = 'while [ $# -gt 0 ]; do [ "$1" "$2" ] || { printf %s "$2"; exit; }; shift 2; done'
-    closed = subprocess.run(
-        ["/bin/sh", "-c", script, "sh", *tests],
-        user=_NOBODY, group=_NOBODY, extra_groups=[], cwd="/", capture_output=True, text=True, timeout=_COMMAND_S,
-    ).stdout  # fmt: skip
+    as_nobody: dict[str, Any] = {"user": _NOBODY, "group": _NOBODY, "extra_groups": [], "cwd": "/"}
+    closed = subprocess.check_output(
+        ["/bin/sh", "-c", script, "sh", *tests], text=True, timeout=_COMMAND_S, **as_nobody
+    )
     if closed:
         advice = "install Kuntur and its Python under /opt" if must_exist else "open it to them"
         raise KunturError(f"Other accounts cannot read {closed}, which a shared pool needs: {advice}")

@@ -157,7 +157,7 @@ def _lay_out(leftovers: ExitStack, config_files: Sequence[str]) -> dict[str, str
     sockets = os.path.join(folder, "sockets")
     if len(os.fsencode(sockets)) > SOCKET_FOLDER_BYTES_MAX:
         sockets = temporary("/tmp")
-    lines = [f"LOCAL_DIR = {folder}", f"DAEMON_SOCKET_DIR = {sockets}", "COLLECTOR_HOST ="]
+    lines = [f"LOCAL_DIR = {folder}", f"DAEMON_SOCKET_DIR = {sockets}", "COLLECTOR_HOST = localhost"]
     for number, name in enumerate(config_files, 1):
         path = os.path.realpath(name)
         # A file is read where it is, so that errors name it; but a pipe can be read only once.

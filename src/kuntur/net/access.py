@@ -14,6 +14,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.identity import Identity, Level, implied
 
 LOOKUP_S, LOOKUP_KEPT_S = 5, 300
+_SPELLINGS = dict.fromkeys(("TOKEN", "TOKENS", "IDTOKEN"), "IDTOKENS") | {"SCITOKEN": "SCITOKENS"}
 
 
 class _Entry(NamedTuple):
@@ -39,6 +40,7 @@ class Access:
         self._deny = {level: _entries(config, f"DENY_{level}") for level in Level}
         entries = [entry for rules in (self._allow, self._deny) for each in rules.values() for entry in each]
         self._hosts = frozenset(entry.host for entry in entries if entry.needs_names)
+        self._methods = {level: _methods(config, level) for level in Level}
         self._own_name = config.text("FULL_HOSTNAME").lower()
         self._own_address = config.text("IP_ADDRESS") if any(map(_has_address, entries)) else "127.0.0.1"
 
@@ -62,6 +64,8 @@ class Access:
                 objections[level] = (
                     f"its credential is only for {' and '.join(sorted(scopes)) or 'other uses'}"
                 )
+            elif (methods := self._methods[level]) and identity.method not in methods:
+                objections[level] = f"the AUTHENTICATION_METHODS for that level leave out {identity.method}"
             elif against := denied & implied([level]):
                 objections[level] = f"DENY_{min(against)} names it"
             elif level not in allowed:
@@ -89,6 +93,15 @@ def _entries(config: Config, setting: str) -> list[_Entry]:
         name, _, domain = user.partition("@")
         entries.append(_Entry(f"{name}@{domain.lower() or '*'}", host.lower() or "*"))
     return entries
+
+
+def _methods(config: Config, level: Level) -> frozenset[str]:
+    """None at all means any. The pool's own machines have no choice of method, so they are always let in."""
+    named = config.words(f"SEC_{level}_AUTHENTICATION_METHODS") or config.words(
+        "SEC_DEFAULT_AUTHENTICATION_METHODS"
+    )
+    methods = {_SPELLINGS.get(name, name) for name in map(str.upper, named)}
+    return frozenset([*methods, "HOST"] if methods else [])
 
 
 def _has_address(entry: _Entry) -> bool:

@@ -43,7 +43,7 @@ class LiveQueue:
         self._limit = limit_of(arguments)
         everyone = selection.ids or selection.owners or "allusers" in arguments or os.geteuid() == 0
         self._only_of = (
-            None if everyone or not config.boolean("CONDOR_Q_ONLY_MY_JOBS") else config.text("USERNAME")
+            None if everyone or not config.boolean("CONDOR_Q_ONLY_MY_JOBS") else self._access_point.user()
         )
         if self._only_of:
             selection = selection._replace(owners=[self._only_of])

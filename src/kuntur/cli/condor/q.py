@@ -9,7 +9,7 @@ from kuntur.cli.condor import batches, job_tables
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.job_queue import LiveQueue, SavedQueue, open_queue
 from kuntur.cli.condor.layout import Layout, layout_of
-from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
+from kuntur.cli.condor.options import Arguments, Given, Option, UsageError, unsupported
 from kuntur.cli.condor.output import OUTPUT_OPTIONS, listing_of, whole_ad_form
 from kuntur.cli.condor.selecting import (
     ACCESS_POINT_OPTIONS,
@@ -17,12 +17,15 @@ from kuntur.cli.condor.selecting import (
     LocalAds,
     Source,
     all_of,
+    central_manager,
     constraint_of,
     selection_of,
 )
 from kuntur.cli.condor.table import Cell, Column
 from kuntur.client import Group
 from kuntur.config import Config, load
+from kuntur.config.addresses import pool_address
+from kuntur.model.errors import KunturError
 
 OPTIONS = (
     CONSTRAINT,
@@ -83,8 +86,18 @@ _PER_JOB = (*_VIEWS, "nobatch", "print-format", "aaf", "unmatchable", "cputime",
 
 @command("condor_q", "[CLUSTER | CLUSTER.PROC | OWNER]... [options]", OPTIONS)
 def main(arguments: Arguments) -> int:
-    sys.stdout.writelines(_answer(load(), arguments))
-    return 0
+    config, status = load(), 0
+    if "global" not in arguments or not (pool_address(config) or "pool" in arguments):
+        sys.stdout.writelines(_answer(config, arguments))
+        return 0
+    rows = central_manager(config, arguments).query(["Scheduler"]).rows(["Name", "MyAddress"])
+    for _, address in sorted(tuple(map(str, row)) for row in rows):
+        try:
+            sys.stdout.writelines(_answer(config, Arguments([*arguments, Given("address", (address,), "")])))
+        except KunturError as error:
+            print(f"Error: {error}", file=sys.stderr)
+            status = 1
+    return status
 
 
 def _answer(config: Config, arguments: Arguments) -> Iterable[str]:

@@ -4,7 +4,7 @@ from kuntur.config.settings.setting import Setting
 
 # fmt: off
 SETTINGS = (
-    Setting("CONDOR_HOST", "text", "", "The central manager's machine. With none, the pool has no TCP port."),
+    Setting("CONDOR_HOST", "text", "localhost", "The central manager's machine. By default no port is open."),
     Setting("COLLECTOR_HOST", "text", "$(CONDOR_HOST)", "The central manager, as `HOST` or `HOST:PORT`."),
     Setting("COLLECTOR_PORT", "integer", "9618", "Its port, where none is given."),
     Setting("SCHEDD_PORT", "integer", "9619", "The access point's port."),
@@ -32,6 +32,8 @@ SETTINGS = (
     Setting("ALLOW_ADVERTISE_SCHEDD", "words", "", "Who else may ask for slots."),
     Setting("ALLOW_VOUCH", "words", "", "Who else may get tokens for users, as a login node does."),
     Setting("DENY_<Level>", "words", "", "Who may not use that level, or any that includes it."),
+    Setting("SEC_<Level>_AUTHENTICATION_METHODS", "words", "",
+            "Which of `FS`, `IDTOKENS`, `SCITOKENS` and `SSL` users may use, at a level or by `DEFAULT`."),
     Setting("QUEUE_SUPER_USERS", "words", "", "Who may change any job, besides root and the pool's account."),
     Setting("SEC_TOKEN_DIRECTORY", "path", "", "A user's tokens: `~/.condor/tokens.d`."),
     Setting("SEC_TOKEN_SYSTEM_DIRECTORY", "path", "$(CONFIG_ROOT)/tokens.d",
@@ -47,9 +49,7 @@ SETTINGS = (
     Setting("AUTH_SSL_CLIENT_CERTFILE", "path", "", "A user's certificate. `X509_USER_PROXY` serves too."),
     Setting("AUTH_SSL_CLIENT_KEYFILE", "path", "", "Its key, if that is in another file."),
     Setting("SCITOKENS_FILE", "path", "", "A token from another issuer, as is `BEARER_TOKEN_FILE`."),
-    Setting("SCITOKENS_ISSUERS", "words", "",
-            "The issuers whose tokens roles accept. Their keys are fetched, so no other is ever contacted."),
-    Setting("SCITOKENS_SERVER_AUDIENCE", "words", "", "The audiences that such a token must name one of."),
+    Setting("SCITOKENS_SERVER_AUDIENCE", "words", "", "The audiences of which such a token must name one."),
     Setting("SEC_SCITOKENS_PLUGIN_NAMES", "words", "", "The plugins that a map's `PLUGIN:*` runs."),
     Setting("SEC_SCITOKENS_PLUGIN_<Name>_COMMAND", "text", "", "A plugin's command line."),
     Setting("SEC_SCITOKENS_PLUGIN_<Name>_MAPPING", "text", "", "Its user, in place of what it prints."),
