@@ -16,8 +16,8 @@ from workloads import RUNNING_JOBS, WORKLOADS
 HERE = Path(__file__).resolve().parent
 REFERENCE = HERE.parent / "reference"
 POOLS = {"Kuntur": ["kuntur", "pool", "exec"], "HTCondor": [str(REFERENCE / "htcondor"), "pool"]}
-# These time the machine, not a pool.
-BASELINES = ("xargs_per_s", "cp_sync_mb_per_s")
+# These time the machine, not a pool, or are ratios to the machine already.
+WITHOUT_RATIO = ("xargs_per_s", "cp_sync_mb_per_s", "_speed_of_cp_sync")
 LIMIT_S = 1800
 
 Figures = dict[str, list[float]]
@@ -43,9 +43,9 @@ def measure(system: str, workload: str) -> dict[str, float]:
 
 def advantage(figure: str, kuntur: float, htcondor: float) -> str:
     """How many times better Kuntur's figure is."""
-    if figure in BASELINES or min(kuntur, htcondor) <= 0:
+    if figure.endswith(WITHOUT_RATIO) or min(kuntur, htcondor) <= 0:
         return ""
-    more_is_better = figure.endswith(("_per_s", "_of_cp_sync"))
+    more_is_better = figure.endswith("_per_s")
     return f"{kuntur / htcondor if more_is_better else htcondor / kuntur:.1f}x"
 
 

@@ -40,10 +40,10 @@ def read(data):
 def test_every_event_reads_back_as_written(options):
     # Of these, HTCondor's own reader drops or garbles some fields.
     extra = [
-        events.attribute_update(JOB, NOW, "JobPrio", "5"),
+        Event(EventType.ATTRIBUTE_UPDATE, *JOB, NOW, {"Attribute": "A", "Value": "5"}),
         events.submitted(JOB, NOW, HOST, warnings="careful"),
         events.evicted(JOB, NOW, RUN, resources=RESOURCES),
-        events.attribute_update(JOB, NOW, "JobPrio", "5", "0"),
+        Event(EventType.ATTRIBUTE_UPDATE, *JOB, NOW, {"Attribute": "A", "Value": "5", "OldValue": "0"}),
     ]
     written = samples() + extra
     assert [dict(to_ad(e)) for e in read(write(written, options))] == [dict(to_ad(e)) for e in written]

@@ -207,11 +207,6 @@ def file_transfer(
     return Event(EventType.FILE_TRANSFER, *job, now, fields)
 
 
-def attribute_update(job: Job, now: float, name: str, value: str, old_value: str = "") -> Event:
-    fields = {"Attribute": name, "Value": value, **_given(OldValue=old_value)}
-    return Event(EventType.ATTRIBUTE_UPDATE, *job, now, fields)
-
-
 def cluster_submitted(
     cluster: int, now: float, host: str, *, dag_node: str = "", notes: str = "", user_notes: str = ""
 ) -> Event:
