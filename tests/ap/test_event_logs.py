@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kuntur.ap.event_logs import missing
+from kuntur.transfer.chores.event_logs import missing
 
 EVENT = b"001 (001.000.000) 2027-01-15 12:30:00 Job executing on host: <ep>\n...\n"
 OTHER = b"004 (001.000.000) 2027-01-15 12:30:00 Job was evicted.\n...\n"

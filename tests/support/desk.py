@@ -58,7 +58,7 @@ class Desk:
             self.log += "".join(chunk.text.decode() for chunk in chunks if chunk.log == "/log")
             self.sent += [message for _, message in batch.sends]
             self.deliveries += batch.deliveries
-            self.discards += batch.discards
+            self.discards += [move for _, moves in batch.discards for move in moves]
             self.mails += batch.mails
             self.core.check()
             due = self.core.next_batch_at()

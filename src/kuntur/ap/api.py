@@ -61,6 +61,7 @@ class Api:
         return answer({"cluster": cluster})
 
     async def _submit(self, request: web.Request) -> web.Response:
+        since = self._logs.latest
         submission, user = await read(request, requests.Submission, SUBMISSION_BYTES_MAX), request[USER]
         request[AUDITED] = f"cluster {submission.cluster}"
         self._refuse_if_troubled()
@@ -70,16 +71,17 @@ class Api:
                 submission.cluster,
                 await self._change(self._core.submissions.submit(submission, user)),
             )
-        await self._logs.written()
+        await self._logs.written(request[USER], since)
         return answer({"cluster": cluster, "jobs": count, "warnings": []})
 
     async def _act(self, request: web.Request) -> web.Response:
+        since = self._logs.latest
         act = await read(request, requests.Act)
         acted = await self._change(self._core.commands.act(act, request[USER]))
         request[AUDITED] = _described(
             act.action, act, " ".join(f"{n} {it}" for it, n in acted.totals.items() if n)
         )
-        await self._logs.written()
+        await self._logs.written(request[USER], since)
         return answer({"totals": dict(acted.totals), "results": acted.results})
 
     async def _edit(self, request: web.Request) -> web.Response:

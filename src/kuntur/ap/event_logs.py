@@ -8,16 +8,18 @@ looking for it there tells what remains to be written.
 import asyncio
 import contextlib
 import logging
-import mmap
 import os
-import stat
-from concurrent.futures import ThreadPoolExecutor
 
+from kuntur.ap.agents import Agents
 from kuntur.ap.committer import Committer
+from kuntur.ap.core.batch import split_log
 from kuntur.ap.store import Chunk, Mark, Store
 from kuntur.config import Config
 from kuntur.eventlog.rotation import rotate_event_log
 from kuntur.net.tasks import background, now
+from kuntur.transfer.agents.base import CHORE_ERRORS
+from kuntur.transfer.chores import event_logs as chores
+from kuntur.transfer.faults import AgentLostError
 
 SYNC_AFTER_S = 1.0
 RETRY_FIRST_S, RETRY_MAX_S = 0.25, 10.0
@@ -25,12 +27,12 @@ GIVE_UP_AFTER_S = 24 * 3600
 WAIT_MAX_S = 20.0
 """How long an answer to a user waits for a log that is slow to take its events."""
 
-_FLAGS = os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_NONBLOCK | os.O_NOCTTY
-
 
 class _Log:
-    def __init__(self, path: str) -> None:
-        self.path = path
+    def __init__(self, name: str, agents: Agents) -> None:
+        self.name = name
+        self.owner, self.path = split_log(name)
+        self.agent = agents.of(self.owner) if self.owner else agents.own
         self.unwritten: list[Chunk] = []
         self.unsynced: list[Chunk] = []
         self.marked: Mark | None = None
@@ -47,17 +49,19 @@ class _Log:
 class EventLogs:
     """Each log has tasks of its own, so one on a hung mount holds up no other."""
 
-    def __init__(self, config: Config, store: Store, committer: Committer) -> None:
+    def __init__(self, config: Config, store: Store, committer: Committer, agents: Agents) -> None:
         self._committer = committer
         self._logs: dict[str, _Log] = {}
-        self._writers = ThreadPoolExecutor(64, "log-write")
-        self._syncers = ThreadPoolExecutor(4, "log-sync")
+        self._agents = agents
+        self.latest = 0
+        """The number of the last chunk that was committed."""
         self.reconfigure(config)
         for chunk in store.unwritten_events():
             log = self._log(chunk.log)
             log.unwritten.append(chunk)
+            self.latest = chunk.number
         for log in self._logs.values():
-            log.is_uncertain, log.marked = True, store.mark(log.path)
+            log.is_uncertain, log.marked = True, store.mark(log.name)
             log.writer = background(self._write(log))
 
     def reconfigure(self, config: Config) -> None:
@@ -71,15 +75,20 @@ class EventLogs:
         for chunk in chunks:
             log = self._log(chunk.log)
             log.unwritten.append(chunk)
+            self.latest = chunk.number
             log.writer = log.writer or background(self._write(log))
 
-    async def written(self) -> None:
-        """Wait until the events committed so far are in their logs, but not for a log that is failing."""
+    async def written(self, user: str | None = None, since: int = 0) -> None:
+        """Wait until the events committed since `latest` was that are in their logs.
+
+        Nobody waits for a log that is failing, or that is written as another user.
+        """
         busy = [log for log in self._logs.values() if log.writer and not log.is_uncertain]
+        busy = [log for log in busy if user is None or log.owner in ("", user)]
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(WAIT_MAX_S):
                 for log, last in [(log, log.unwritten[-1].number) for log in busy if log.unwritten]:
-                    while log.end.number < last and log.writer and not log.is_uncertain:
+                    while since < last > log.end.number and log.writer and not log.is_uncertain:
                         await log.attempted.wait()
 
     async def close(self) -> None:
@@ -88,21 +97,21 @@ class EventLogs:
             async with asyncio.timeout(WAIT_MAX_S):
                 await asyncio.gather(*(self._sync(log) for log in list(self._logs.values())))
 
-    def _log(self, path: str) -> _Log:
-        if path not in self._logs:
-            self._logs[path] = _Log(path)
-        return self._logs[path]
+    def _log(self, name: str) -> _Log:
+        if name not in self._logs:
+            self._logs[name] = _Log(name, self._agents)
+        return self._logs[name]
 
     async def _write(self, log: _Log) -> None:
-        loop, delay_s, failing_since = asyncio.get_running_loop(), RETRY_FIRST_S, None
+        delay_s, failing_since = RETRY_FIRST_S, None
         while chunks := log.unwritten[:]:
             search_from = (log.end if log.end.number else log.marked or log.end) if log.is_uncertain else None
             try:
                 await self._rotate_if_full(log)
-                inode, size = await loop.run_in_executor(
-                    self._writers, _append, log.path, chunks, search_from
+                inode, size = await log.agent.run(
+                    chores.append, log.path, [chunk.text for chunk in chunks], search_from and search_from[:2]
                 )
-            except OSError as error:
+            except CHORE_ERRORS as error:
                 if failing_since is None:
                     logging.warning(
                         "Cannot write the event log %s, and will keep trying: %s", log.path, error
@@ -135,75 +144,30 @@ class EventLogs:
             if not log.unsynced and not log.unwritten:
                 break
             await self._sync(log)
-        self._committer.mark(log.path, None, [])
-        del self._logs[log.path]
+        self._committer.mark(log.name, None, [])
+        del self._logs[log.name]
 
     async def _sync(self, log: _Log) -> None:
         async with log.syncing:
             chunks, end, log.unsynced = log.unsynced, log.end, []
             if chunks:
-                await asyncio.get_running_loop().run_in_executor(
-                    self._syncers, _sync, log.path, not log.marked
-                )
+                try:
+                    await log.agent.run(chores.sync, log.path, not log.marked)
+                except AgentLostError:
+                    log.unsynced[:0] = chunks
+                    return
+                except CHORE_ERRORS as error:
+                    logging.warning("Cannot sync the event log %r: %r", log.path, str(error))
                 log.marked = end
-                self._committer.mark(log.path, end, [chunk.number for chunk in chunks])
+                self._committer.mark(log.name, end, [chunk.number for chunk in chunks])
                 await self._committer.committed()
 
     async def _rotate_if_full(self, log: _Log) -> None:
         path, bytes_max, rotations = self._rotation
-        if log.path == path and rotations > 0 and not log.is_uncertain and bytes_max > 0:
-            loop = asyncio.get_running_loop()
-            if (log.end.offset or await loop.run_in_executor(self._writers, _size, path)) >= bytes_max:
-                await self._sync(log)
-                await loop.run_in_executor(self._writers, rotate_event_log, path, rotations)
-
-
-def _append(path: str, chunks: list[Chunk], search_from: Mark | None) -> tuple[int, int]:
-    """Returns the file's inode, and where the write ended."""
-    descriptor = os.open(path, _FLAGS, 0o666)
-    try:
-        status = os.fstat(descriptor)
-        texts = [chunk.text for chunk in chunks]
-        if search_from and status.st_size:
-            start = search_from.offset if search_from.inode == status.st_ino else 0
-            with mmap.mmap(descriptor, 0, prot=mmap.PROT_READ) as content:
-                texts = missing(content, start if start <= status.st_size else 0, texts)
-        rest = memoryview(b"".join(texts))
-        while rest:
-            rest = rest[os.write(descriptor, rest) :]
-        return status.st_ino, os.lseek(descriptor, 0, os.SEEK_CUR) if stat.S_ISREG(
-            status.st_mode
-        ) and texts else status.st_size
-    finally:
-        os.close(descriptor)
-
-
-def missing(content: mmap.mmap | bytes, start: int, texts: list[bytes]) -> list[bytes]:
-    """What is left to append of texts that were being appended, in order, from `start` on."""
-    for index, text in enumerate(texts):
-        found = content.find(text, start)
-        if found >= 0:
-            start = found + len(text)
-            continue
-        # The file may end in the first part of this text.
-        at = max(start, len(content) - len(text))
-        while (at := content.find(text[:1], at)) >= 0:
-            if text.startswith(content[at : at + 64]) and text.startswith(content[at:]):
-                return [text[len(content) - at :], *texts[index + 1 :]]
-            at += 1
-        return texts[index:] if content[-1:] in (b"\n", b"") else [b"\n", *texts[index:]]
-    return []
-
-
-def _sync(path: str, is_new: bool) -> None:
-    # A log that has been deleted, or is a pipe, has nothing to keep.
-    for name in (path, os.path.dirname(path)) if is_new else (path,):
-        with contextlib.suppress(OSError):
-            descriptor = os.open(name, os.O_RDONLY | os.O_NONBLOCK | os.O_NOCTTY)
-            try:
-                os.fsync(descriptor)
-            finally:
-                os.close(descriptor)
+        rotates = log.name == path and rotations > 0 and not log.is_uncertain and bytes_max > 0
+        if rotates and (log.end.offset or await log.agent.run(_size, path)) >= bytes_max:
+            await self._sync(log)
+            await log.agent.run(rotate_event_log, path, rotations)
 
 
 def _size(path: str) -> int:

@@ -13,6 +13,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import AttemptId, JobId
 from kuntur.model.transfers import Direction, Move, TransferStep
+from kuntur.protocol.claims import LOCAL_CLAIM
 
 
 class FileHost:
@@ -24,9 +25,8 @@ class FileHost:
     def attempt_ad(self, attempt: AttemptId, secret: str) -> Ad:
         job = self._current(attempt)
         assert job.attempt
-        if not secret or not hmac.compare_digest(
-            secret.encode(errors="replace"), job.attempt.secret.encode()
-        ):
+        known = LOCAL_CLAIM if job.attempt.claim == LOCAL_CLAIM else job.attempt.secret
+        if not secret or not hmac.compare_digest(secret.encode(errors="replace"), known.encode()):
             raise Refused(f"That is not the secret of attempt {attempt}", 403)
         ad = job.to_ad()
         ad.update({name: from_wire(value) for name, value in job.attempt.expanded.items()})

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import re
 
 from kuntur.ap.core.batch import Mail
 from kuntur.config import Config
@@ -10,6 +11,8 @@ from kuntur.net.tasks import background
 
 WAITING_MAX = 10_000
 PATIENCE_S = 60
+_ADDRESS = re.compile(r"\w[\w.+=%'-]*@[\w.-]+")
+"""Mailers take some other words for a file or a command, which they would use as the access point."""
 
 
 class Mailer:
@@ -24,7 +27,7 @@ class Mailer:
         self._mail, self._sendmail, self._sender = map(config.text, ("MAIL", "SENDMAIL", "MAIL_FROM"))
 
     def send(self, mail: Mail) -> None:
-        if mail.to.startswith(("-", "|", "/")) or not mail.to.isprintable():
+        if not _ADDRESS.fullmatch(mail.to):
             logging.warning("Not mailing %r, which is no address", mail.to)
         elif self._waiting.full():
             logging.warning("Not mailing %s: %d mails are waiting already", mail.to, WAITING_MAX)

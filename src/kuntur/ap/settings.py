@@ -6,7 +6,7 @@ from kuntur.ap.core.settings import Rule, Settings
 from kuntur.config import Config
 from kuntur.config.addresses import public_address
 from kuntur.eventlog import Format, Style
-from kuntur.model.service import user_name
+from kuntur.model.service import service_uid, user_name
 
 
 def read_settings(config: Config) -> Settings:
@@ -20,6 +20,7 @@ def read_settings(config: Config) -> Settings:
         address=public_address(config, "ap"),
         home=f"{os.uname().nodename}:{config.text('LOCAL_DIR')}",
         uid_domain=config.text("UID_DOMAIN"),
+        is_shared=service_uid() is not None,
         email_domain=config.text("EMAIL_DOMAIN"),
         superusers=_superusers(config),
         jobs_per_submission_max=config.integer("MAX_JOBS_PER_SUBMISSION"),

@@ -13,6 +13,7 @@ from typing import Any
 import aiohttp
 from aiohttp import web
 
+from kuntur.ap.agents import Agents
 from kuntur.ap.api import Api
 from kuntur.ap.committer import Committer
 from kuntur.ap.core.access_point import AccessPointCore
@@ -44,13 +45,14 @@ class AccessPoint:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._store = store = Store(os.path.join(config.text("SPOOL"), QUEUE_FILE))
+        agents = Agents(config)
         with store.reporting_damage():
             self._core = core = AccessPointCore(read_settings(config), store.load(), now(), Random())
             self._committer = committer = Committer(core, store, self._carry_out)
-            self._logs = EventLogs(config, store, committer)
+            self._logs = EventLogs(config, store, committer, agents)
             self._history_files = HistoryFiles(config, store, committer)
         self._mailer = Mailer(config)
-        self._files = JobFiles(config, FileHost(core, committer))
+        self._files = JobFiles(config, FileHost(core, committer), agents)
         self._links: dict[int, Link] = {}
         self._link_numbers = itertools.count(1)
         self._diallers: dict[str, asyncio.Task[None]] = {}
@@ -69,7 +71,7 @@ class AccessPoint:
     async def start(self) -> None:
         queue = self._core.queue
         logging.info("%d jobs in the queue", queue.jobs_by_owner.total())
-        await self._files.sweep(lambda job: queue.find(job) is not None)
+        self._files.sweep(lambda job: queue.find(job) is not None)
         self._dial_managers()
         self._committer.wake()
 
@@ -152,8 +154,8 @@ class AccessPoint:
             self._files.abandon(attempt)
         for attempt, moves in batch.deliveries:
             background(self._deliver(attempt, moves))
-        if batch.discards:
-            background(self._files.discard(batch.discards))
+        for owner, moves in batch.discards:
+            self._files.discard(owner, moves)
         for job in batch.departed:
             if self._files.keeps_files(job):
                 background(self._files.forget(job.id, job))
@@ -166,7 +168,8 @@ class AccessPoint:
             background(self._ask_for_local_machine())
 
     async def _deliver(self, attempt: AttemptId, moves: list[Move]) -> None:
-        failure = await self._files.deliver(moves)
+        found = self._core.queue.find(attempt.job)
+        failure = await self._files.deliver(found.cluster.owner, moves) if found else None
         core = self._committer.core()
         if job := core.queue.find_attempt(attempt):
             core.outcomes.delivered(job, failure)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from kuntur.classad import Ad, Expr, ParseError, Stored, parse, parse_stored
 from kuntur.config import Config
 from kuntur.ep.core.terms import Amounts, SlotPlan
+from kuntur.ep.files.accounts import SLOT_USER
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
 
 Attributes = dict[str, Stored]
@@ -84,7 +85,7 @@ def unused_slot_settings(config: Config) -> list[str]:
     return [
         f"{config.origin(name)}: {name} has no effect: it is not supported for one slot, nor in STARTD_ATTRS"
         for name, found in per_slot.items()
-        if found["setting"].lower() not in used and config.is_set(name)
+        if found["setting"].lower() not in used and config.is_set(name) and not SLOT_USER.fullmatch(name)
     ]
 
 

@@ -9,6 +9,7 @@ from kuntur.ep.attributes import Attributes, machine_attributes, stored, with_at
 from kuntur.ep.core.terms import Terms
 from kuntur.ep.layout import machine_totals, plan_slots
 from kuntur.model.arguments import split_environment, split_plain_environment
+from kuntur.model.service import service_uid
 from kuntur.transform import load_user_maps
 
 # The access point's own jobs run its commands, which find the pool by these.
@@ -56,7 +57,7 @@ def _environment(config: Config, local: bool) -> dict[str, str]:
         from kuntur.submit.rules.program import copied_variables  # heavy, and seldom needed
 
         variables |= copied_variables(config.text("JOB_INHERITS_STARTER_ENVIRONMENT"), os.environ)
-    if config.boolean("STARTER_SETS_HOME_ENV"):
+    if config.boolean("STARTER_SETS_HOME_ENV") and service_uid() is None:
         with suppress(KeyError):  # a container may run under a bare number
             if os.path.isdir(home := pwd.getpwuid(os.geteuid()).pw_dir):
                 variables["HOME"] = home

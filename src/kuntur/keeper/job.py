@@ -17,6 +17,7 @@ class Job:
         "asked_at",
         "cause",
         "ended",
+        "exclusive_uid",
         "key",
         "kill_at",
         "lease",
@@ -40,6 +41,7 @@ class Job:
         self.lease = request.lease
         self.lease_seconds = request.lease_seconds
         self.mark = mark
+        self.exclusive_uid = request.uid if request.exclusive else None
         self.asked_at = now
         self.request: Spawn | None = request  # only while it is starting
         self.pid = 0

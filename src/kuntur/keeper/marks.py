@@ -37,6 +37,8 @@ def wear(mark: int) -> None:
 def of(pid: int) -> int:
     try:
         return resource.prlimit(pid, _LIMIT)[0]
+    except PermissionError:  # another user's, which in a container even root may not ask about
+        return processes.soft_limit(pid, _LIMIT)
     except OSError:
         return _UNLIMITED
 

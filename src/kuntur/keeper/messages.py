@@ -50,6 +50,8 @@ class Spawn(Message):
     lease: str = ""  # "" never expires
     lease_seconds: float = 0.0  # from the last Renew of that name, or from now if there has been none
     stack_bytes: int | None = None  # as core_bytes, but anything but None takes the slower way of starting
+    uid: int | None = None  # whom it runs as, which a shared pool must say and no other may
+    exclusive: bool = False  # nothing else runs as that uid, so whatever does is this job's
 
 
 class SetNote(Message):
@@ -128,6 +130,7 @@ class Started(Message):
 
 class Step(enum.Enum):
     CWD = "cwd"
+    USER = "user"
     STDIN = "stdin"
     STDOUT = "stdout"
     STDERR = "stderr"

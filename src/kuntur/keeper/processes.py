@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -103,6 +104,17 @@ def measure(pid: int) -> Reading | None:
         peak_resident_kib=kib.get(b"VmHWM:", 0),
         image_kib=kib.get(b"VmSize:", 0),
     )
+
+
+def soft_limit(pid: int, limit: int) -> int:
+    """-1 if there is none, or no such process."""
+    found = re.findall(rb"(?m)^Max [a-z ]+? +([0-9]+|unlimited) ", _read(f"/proc/{pid}/limits"))
+    return int(found[limit]) if limit < len(found) and found[limit].isdigit() else -1
+
+
+def real_uid(pid: int) -> int | None:
+    found = re.search(rb"(?m)^Uid:\s+([0-9]+)", _read(f"/proc/{pid}/status"))
+    return int(found[1]) if found else None
 
 
 def is_running(pid: int) -> bool:

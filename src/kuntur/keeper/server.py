@@ -16,15 +16,17 @@ import threading
 import time
 import traceback
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
-from kuntur.keeper import marks, processes, spawn
+from kuntur.keeper import agents, marks, privilege, processes, spawn
 from kuntur.keeper.job import Job
 from kuntur.keeper.link import Link
 from kuntur.keeper.messages import Cause, Spawn, SpawnFailed, Step, boot_time
 from kuntur.keeper.processes import libc
 from kuntur.keeper.table import JobTable
+from kuntur.model.service import agents_socket, service_uid
 from kuntur.model.sockets import listen
 
 _STALL_SECONDS = 0.05
@@ -168,13 +170,29 @@ class Keeper:
 
     def _listen(self) -> None:
         # A record lock, which a child that is stuck before its exec does not share.
-        lock = os.open(f"{self._path}.lock", os.O_WRONLY | os.O_CREAT, 0o600)
+        lock = os.open(f"{self._path}.lock", os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        listener = listen(self._path)
-        self._selector.register(listener, selectors.EVENT_READ, functools.partial(self._accept, listener))
+        if service_uid() is not None:
+            self._serve(agents_socket(self._path), self._start_agent)
+        self._serve(self._path, self._link_up)
 
-    def _accept(self, listener: socket.socket) -> None:
-        connection, _ = listener.accept()
+    def _serve(self, path: str, take: Callable[[socket.socket], None]) -> None:
+        def accept() -> None:
+            connection, _ = listener.accept()
+            if privilege.is_role(connection):
+                take(connection)
+            else:
+                connection.close()
+
+        listener = listen(path)
+        privilege.admit_role(path)
+        self._selector.register(listener, selectors.EVENT_READ, accept)
+
+    def _start_agent(self, connection: socket.socket) -> None:
+        with connection, suppress(OSError):  # the role sees the connection close, and asks again
+            self._table.agents.add(agents.start(connection))
+
+    def _link_up(self, connection: socket.socket) -> None:
         # What the role asked just before it died must show in the listing that its successor gets.
         self._take_requests()
         self._drop_link()

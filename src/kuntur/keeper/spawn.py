@@ -12,9 +12,10 @@ import resource
 import signal
 from typing import NoReturn
 
-from kuntur.keeper import marks
+from kuntur.keeper import marks, privilege
 from kuntur.keeper.messages import Spawn, SpawnFailed, Step
 from kuntur.keeper.processes import libc
+from kuntur.model.service import service_uid
 
 _READ = os.O_RDONLY | os.O_NOCTTY
 _TRUNCATE = os.O_WRONLY | os.O_NOCTTY | os.O_CREAT | os.O_TRUNC
@@ -24,6 +25,7 @@ _SETSIGDEF, _SETSIGMASK, _SETSID = 0x04, 0x08, 0x80
 _SIGSET_BYTES = 128
 _Opaque = ctypes.c_long * 128  # more room than any C library's spawn structures need
 _LIBC_CAN_CHDIR = hasattr(libc, "posix_spawn_file_actions_addchdir_np")  # since glibc 2.29
+_IS_SHARED = service_uid() is not None
 _OWN_LIMITS = {limit: resource.getrlimit(limit) for limit in (resource.RLIMIT_CORE, resource.RLIMIT_STACK)}
 
 _attributes = _Opaque()
@@ -34,6 +36,8 @@ libc.posix_spawnattr_setsigmask(_attributes, bytes(_SIGSET_BYTES))
 
 
 def suits_quickly(request: Spawn) -> bool:
+    if _changes_user(request):
+        return False
     paths = (request.executable, request.cwd, request.stdin, request.stdout, request.stderr)
     cut_short_in_c = b"\0" in b"".join((*paths, *request.argv, *request.env))
     return _LIBC_CAN_CHDIR and not request.nice and request.stack_bytes is None and not cut_short_in_c
@@ -104,6 +108,9 @@ def _become(request: Spawn, mark: int, reporter: int) -> NoReturn:
         _set_limit(resource.RLIMIT_STACK, request.stack_bytes)
         os.nice(request.nice)
         signal.pthread_sigmask(signal.SIG_SETMASK, ())
+        if _changes_user(request):
+            step = Step.USER
+            privilege.become(request.uid)
         step = Step.CWD
         os.chdir(request.cwd)
         step = Step.STDIN
@@ -121,6 +128,10 @@ def _become(request: Spawn, mark: int, reporter: int) -> NoReturn:
         os.write(reporter, f"{step.value} {getattr(error, 'errno', errno.EINVAL)}".encode())
     finally:
         os._exit(127)
+
+
+def _changes_user(request: Spawn) -> bool:
+    return _IS_SHARED or request.uid is not None
 
 
 def _set_inherited(request: Spawn, mark: int) -> None:

@@ -45,12 +45,14 @@ class JobTable:
         self.unborn: deque[Job] = deque()
         self.events: list[Event] = []
         self.due = math.inf  # no deadline is earlier
+        self.agents: set[int] = set()  # children that are no job's, and no orphans
         self._keeper = marks.keeper_at(socket_path)
         self._orphanage = processes.Orphanage()
         self._serial = 0
         self._by_key: dict[str, Job] = {}  # until forgotten
         self._by_mark: dict[int, Job] = {}  # until ended, oldest first
         self._by_pid: dict[int, Job] = {}  # until ended
+        self._by_uid: dict[int | None, Job | None] = {}  # of each slot account, while it has one
         self._dying: dict[Job, float] = {}  # whose first process is gone, and how long to wait for the rest
         self._unmarked: dict[int, float] = {}  # orphans of no known job, and when each was first seen
         self._renewed_at: dict[str, float] = {}
@@ -115,7 +117,8 @@ class JobTable:
             # The child is looked at before it is reaped, while its mark can still be read.
             while dead := os.waitid(os.P_ALL, 0, _ANY_EXIT):
                 pid = dead.si_pid
-                job = self._by_pid.get(pid) or self._owner(pid)
+                job = None if pid in self.agents else self._by_pid.get(pid) or self._owner(pid)
+                self.agents.discard(pid)
                 _, status, used = os.wait4(pid, 0)
                 if job is None:
                     continue
@@ -148,6 +151,8 @@ class JobTable:
         self._serial += 1
         job = Job(request, marks.make(self._keeper, self._serial), boot_time())
         self._by_key[job.key] = self._by_mark[job.mark] = job
+        if job.exclusive_uid is not None:
+            self._by_uid[job.exclusive_uid] = job
         self.unborn.append(job)
         self.due = min(self.due, self._lease_end(job))
 
@@ -206,6 +211,8 @@ class JobTable:
             processes.send(reversed(self._family(job)), signal.SIGCONT)
 
     def _owner(self, orphan: int) -> Job | None:
+        if self._by_uid and (uid := processes.real_uid(orphan)) in self._by_uid:
+            return self._by_uid[uid]  # unlike a mark, a uid can be neither shed nor forged
         job = self._by_mark.get(marks.of(orphan))
         if job is None:
             with suppress(OSError):
@@ -215,7 +222,7 @@ class JobTable:
     def _orphans(self) -> dict[Job | None, list[int]]:
         orphans: dict[Job | None, list[int]] = {}
         for pid in self._orphanage.pids():
-            if pid not in self._by_pid:
+            if pid not in self._by_pid and pid not in self.agents:
                 orphans.setdefault(self._owner(pid), []).append(pid)
         return orphans
 
@@ -240,11 +247,14 @@ class JobTable:
         self._unmarked = {pid: self._unmarked.get(pid, now) for pid in orphans}
         oldest = next((job.asked_at for job in self._by_mark.values()), math.inf)
         doomed = [pid for pid, seen_at in self._unmarked.items() if seen_at < oldest]
+        doomed += [pid for pid in orphans if self._by_uid and processes.real_uid(pid) in self._by_uid]
         processes.send(list(processes.family(doomed)), signal.SIGKILL)
 
     def _end(self, job: Job, ending: Exited | SpawnFailed) -> None:
         job.request, job.ended, job.suspended = None, ending, False
         del self._by_mark[job.mark]
+        if self._by_uid.get(job.exclusive_uid) is job:
+            self._by_uid[job.exclusive_uid] = None
         self._release_process(job)
         self._tell(job, ending)
 

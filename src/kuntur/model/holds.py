@@ -9,6 +9,7 @@ class HoldCode(IntEnum):
     Unspecified = 0
     UserRequest = 1
     JobPolicy = 3
+    CorruptedCredential = 4
     JobPolicyUndefined = 5
     FailedToCreateProcess = 6
     UnableToOpenOutput = 7

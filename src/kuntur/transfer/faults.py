@@ -24,9 +24,14 @@ class TransferError(KunturError):
         self.at_access_point = at_access_point
 
 
+class AgentLostError(ConnectionError):
+    """A file agent died or could not be reached. The next chore starts another."""
+
+
 def fault_of(doing: str, path: str, error: OSError) -> Fault:
     number = error.errno or errno.EIO
-    return Fault(f"{doing} {path}: (errno {number}) {error.strerror or error}", number)
+    detail = f"{doing} {path}: (errno {number}) {error.strerror or error}"
+    return Fault(detail, number, passing=isinstance(error, AgentLostError))
 
 
 def reading(path: str, error: OSError) -> Fault:

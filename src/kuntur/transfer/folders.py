@@ -108,3 +108,11 @@ def tree_bytes(top: str) -> int:
                     with contextlib.suppress(OSError):
                         total += entry.stat(follow_symlinks=False).st_size
     return total
+
+
+def write_file(root: str, name: str, content: bytes, mode: int) -> None:
+    Folder(root).write(name, content, mode)
+
+
+def drop_file(root: str, name: str) -> None:
+    Folder(root).drop(name)

@@ -11,7 +11,8 @@ from kuntur.model.states import Universe
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
 JOB_AD, MACHINE_AD, CHIRP_CONFIG = ".job.ad", ".machine.ad", ".chirp.config"
 MANIFEST = "_condor_checkpoint_manifest"
-RESERVED = frozenset({STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST})
+CREDENTIALS = ".condor_creds"
+RESERVED = frozenset({STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS})
 
 
 class Listed(NamedTuple):
@@ -28,6 +29,11 @@ def scheme_of(name: str) -> str:
     return found[1].lower() if found else ""
 
 
+def protocol_of(name: str) -> str:
+    """A URL's scheme, less the name of the token that it may start with."""
+    return scheme_of(name).rpartition("+")[2]
+
+
 def base_name(source: str) -> str:
     if scheme_of(source):
         source = source.partition("?")[0].rstrip("/")
@@ -36,7 +42,7 @@ def base_name(source: str) -> str:
 
 def url_under(folder: str, name: str) -> str:
     """The URL of a file whose name a job chose, and which may hold anything."""
-    if scheme_of(folder) in ("file", "http", "https"):
+    if protocol_of(folder) in ("file", "http", "https"):
         name = re.sub(r"[^\w/.~,=+@-]", lambda found: "%" + os.fsencode(found[0]).hex("%").upper(), name)
     return os.path.join(folder, name)
 
@@ -47,6 +53,10 @@ class Plan:
     def __init__(self, ad: Ad) -> None:
         self.ad = ad
         self.iwd = ad.text("Iwd")
+
+    @property
+    def owner(self) -> str:
+        return self.ad.text("Owner")
 
     @property
     def spooled(self) -> bool:
@@ -123,11 +133,22 @@ class Plan:
             if path.strip()
         }
 
+    @property
+    def proxy(self) -> str:
+        return "" if self.ad.lookup("x509userproxy") is None else self.ad.text("x509userproxy")
+
+    @property
+    def tokens(self) -> list[str]:
+        """The names of those that it needs from its owner's wallet."""
+        if self.ad.lookup("oauthservicesneeded") is None:
+            return []
+        return self.ad.text("OAuthServicesNeeded").replace("*", "_").replace(",", " ").split()
+
     @cached_property
     def inputs(self) -> list[Listed]:
         """Files, folders and URLs. Where two have one name, the later wins."""
         listed = [*self._list("TransferInput"), *self._list("PublicInputFiles"), *self._list("JarFiles")]
-        single = [*dict.fromkeys(self.plugins.values()), self.stdin, self.executable]
+        single = [*dict.fromkeys(self.plugins.values()), self.proxy, self.stdin, self.executable]
         return listed + [Listed(source, base_name(source)) for source in single if source]
 
     @cached_property

@@ -2,27 +2,21 @@
 of the roles' memory and lets a transfer be cancelled."""
 
 import asyncio
-import contextlib
-import errno
 import importlib.util
 import os
-import signal
 import subprocess
 import sys
-import tempfile
-from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
-from kuntur.classad import Ad, ParseError
-from kuntur.classad.formats import read_ads, to_new
+from kuntur.classad import Ad
+from kuntur.classad.formats import read_ads
 from kuntur.model.arguments import environment_of
-from kuntur.transfer.agent import Lane
+from kuntur.transfer.agents.base import Kept, Lane
+from kuntur.transfer.chores import programs
 from kuntur.transfer.faults import Fault, TransferError, fault_of
 from kuntur.transfer.folders import remove_tree
 
 QUERY_S = 10
-RESULTS_BYTES_MAX = 64 << 20
-COMPLAINT_BYTES = 500
 JOB_VARIABLES = ("AWS_", "BEARER_TOKEN", "SSL_CERT_", "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY")
 """The starts of those of a job's environment variables that its transfers see."""
 
@@ -43,7 +37,8 @@ class Errand(NamedTuple):
 class Surroundings(NamedTuple):
     lane: Lane
     folder: str
-    environment: Mapping[str, str]
+    environment: dict[str, str | None]
+    """What differs from the file agent's own."""
     lifetime_s: float
 
 
@@ -73,13 +68,14 @@ def describe(path: str) -> Ad:
     return ad
 
 
-def environment_for(job: Ad) -> dict[str, str]:
+def environment_for(job: Ad) -> dict[str, str | None]:
     try:
         own = environment_of(job)
     except ValueError:  # starting the job will say what is wrong with it
         own = {}
-    environment = dict(os.environ)
-    environment |= {name: value for name, value in own.items() if name.upper().startswith(JOB_VARIABLES)}
+    environment: dict[str, str | None] = {
+        name: value for name, value in own.items() if name.upper().startswith(JOB_VARIABLES)
+    }
     if region := job.text("AWSRegion"):
         environment["AWS_DEFAULT_REGION"] = region
     return environment
@@ -105,10 +101,10 @@ async def run_plugin(plugin: Plugin, mode: Mode, errands: list[Errand], around: 
         return
     papers = f"{around.folder}/.plugin-{os.urandom(6).hex()}"
     try:
-        await around.lane.run(_write_errands, papers, errands)
+        await around.lane.run(programs.write_errands, papers, errands)
         command = [*plugin.command, "-infile", f"{papers}/in", "-outfile", f"{papers}/out"]
         status, complaint = await run_program(command + [f"-{mode}"] * (mode != "download"), around)
-        results = await around.lane.run(_read_results, f"{papers}/out")
+        results = await around.lane.run(programs.read_results, f"{papers}/out")
     except OSError as error:
         raise TransferError(fault_of("writing to folder", papers, error)) from None
     finally:
@@ -124,47 +120,18 @@ async def run_plugin(plugin: Plugin, mode: Mode, errands: list[Errand], around: 
         raise TransferError(_fault(mode, url, Ad(), status, complaint))
 
 
-async def run_program(command: Sequence[str], around: Surroundings) -> tuple[int, str]:
-    """Returns the exit status and the end of what the program printed. Nothing that it starts outlives it."""
+async def run_program(command: list[str], around: Surroundings) -> tuple[int, str]:
+    """Returns the exit status and the end of what the program printed."""
+    lane, program = around.lane, Kept(programs.Program)
     try:
-        with await around.lane.run(tempfile.TemporaryFile) as said:
-            process = await asyncio.create_subprocess_exec(
-                *command,
-                cwd=around.folder,
-                env=around.environment,
-                stdin=subprocess.DEVNULL,
-                stdout=said,
-                stderr=said,
-                start_new_session=True,
-            )
-            try:
-                status = await asyncio.wait_for(process.wait(), around.lifetime_s)
-            finally:
-                with contextlib.suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            start = max(0, os.fstat(said.fileno()).st_size - COMPLAINT_BYTES)
-            end = await around.lane.run(os.pread, said.fileno(), COMPLAINT_BYTES, start)
-    except TimeoutError:
-        why = f"the plugin {command[0]} ran for longer than {around.lifetime_s:.0f} seconds"
-        raise TransferError(Fault(why, errno.ETIME)) from None
+        return await lane.agent.run(
+            programs.run, program, command, around.folder, around.environment, around.lifetime_s
+        )
     except OSError as error:
         raise TransferError(fault_of("running the plugin", command[0], error)) from None
-    return status, " ".join(os.fsdecode(end).split())
-
-
-def _write_errands(papers: str, errands: Sequence[Errand]) -> None:
-    os.mkdir(papers, 0o700)
-    ads = (to_new({"Url": url, "LocalFileName": path}) for url, path in errands)
-    with open(f"{papers}/in", "wb") as file:
-        file.writelines(os.fsencode(" ".join(map(str.strip, ad.split("\n"))).strip() + "\n") for ad in ads)
-    open(f"{papers}/out", "wb").close()
-
-
-def _read_results(path: str) -> list[Ad]:
-    results: list[Ad] = []
-    with contextlib.suppress(OSError, ParseError), open(path, "rb") as file:
-        results.extend(read_ads(os.fsdecode(file.read(RESULTS_BYTES_MAX))))
-    return results
+    except asyncio.CancelledError:
+        lane.then(programs.kill, program)
+        raise
 
 
 def _fault(mode: Mode, url: str, result: Ad, status: int, complaint: str) -> Fault:

@@ -12,6 +12,7 @@ that are not files are JSON, written by the standard library, which can carry na
     done             ?size -> Answer. Ends an input that took more than one request.
     stream           ?name&offset&last, and bytes of stdout or stderr -> Answer
     keys             -> Answer, with the job's S3 keys
+    credentials      -> Answer, with the job's Credentials
     chirp            Chirp on a line, then any bytes to write -> Answer on a line, then any bytes read
 """
 
@@ -47,6 +48,13 @@ class Chirp(msgspec.Struct):
     paths: list[str] = []
     """Relative to the job's Iwd."""
     arguments: list[str | int | None] = []
+
+
+class Credentials(msgspec.Struct):
+    files: dict[str, str]
+    """By their names in the sandbox."""
+    fault: Fault | None = None
+    """Why one is missing."""
 
 
 class Answer(msgspec.Struct, omit_defaults=True):

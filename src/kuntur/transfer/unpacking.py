@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from kuntur.model.errors import Refused
-from kuntur.transfer.faults import Fault, TransferError, os_error, writing
+from kuntur.transfer.faults import Fault, os_error, writing
 from kuntur.transfer.listing import ENTRIES_MAX, is_plain_name
 from kuntur.transfer.parcel import DATA, END, ENTRY, FRAME, Ending, Entry
 
@@ -55,17 +55,16 @@ class Unpacker:
         durable: bool = False,
         limit: Limit | None = None,
         before: Callable[[], None] = lambda: None,
-        after: Callable[[], None] = lambda: None,
     ) -> None:
-        """`before` and `after` share a thread's turn with the first frame and with the last."""
-        self._before, self._after = before, after
+        """`before` is called when the first frame arrives."""
+        self._before = before
         self.fault: Fault | None = None
         """The first on this side."""
         self.ending: Ending | None = None
         self.size = 0
         self.left_out: list[Entry] = []
         """The files that came without their bytes."""
-        self._target, self._durable, self._limit = target, durable, limit
+        self.target, self._durable, self._limit = target, durable, limit
         self._entries = 0
         self._head = bytearray()
         self._frame_left = 0
@@ -86,13 +85,6 @@ class Unpacker:
         self._drop_file()
         while self._unsynced:
             os.close(self._unsynced.pop()[1])
-
-    def check(self, here_is_access_point: bool) -> None:
-        """Raise the fault of either side, once the parcel has ended."""
-        if self.ending and self.ending.fault:
-            raise TransferError(self.ending.fault, not here_is_access_point)
-        if self.fault:
-            raise TransferError(self.fault, here_is_access_point)
 
     def _take_head(self, view: memoryview) -> int:
         head = self._head
@@ -139,7 +131,6 @@ class Unpacker:
             self._before()
         if isinstance(header, Ending):
             self._end(header)
-            self._after()
             return
         self._entries += 1
         if self._entries > ENTRIES_MAX:
@@ -154,11 +145,11 @@ class Unpacker:
             if not is_plain_name(header.name):
                 raise os_error(errno.EACCES, "The name leads outside the sandbox")
             if header.is_folder:
-                self._target.make_folder(header)
+                self.target.make_folder(header)
             elif header.version:
                 self.left_out.append(header)
             else:
-                self._file = header.name, self._target.create(header)
+                self._file = header.name, self.target.create(header)
                 if not header.size:
                     self._keep_file()
         except OSError as error:
@@ -169,7 +160,7 @@ class Unpacker:
         self._settle()
         if self._durable:
             try:
-                self._target.sync()
+                self.target.sync()
             except OSError as error:
                 self.fault = self.fault or writing(error.filename or "", error)
 
@@ -191,19 +182,19 @@ class Unpacker:
                     os.close(descriptor)
             except OSError as error:
                 self._fail(name, error)
-                self._target.drop(name)
+                self.target.drop(name)
 
     def _drop_file(self) -> None:
         if self._file:
             (name, descriptor), self._file = self._file, None
-            self._target.drop(name)
+            self.target.drop(name)
             try:
                 os.close(descriptor)
             except OSError as error:  # NFS reports a full disk only now
                 self._fail(name, error)
 
     def _fail(self, name: str, error: OSError) -> None:
-        self.fault = self.fault or writing(self._target.path(name), error)
+        self.fault = self.fault or writing(self.target.path(name), error)
 
 
 def sync_descriptor(descriptor: int) -> None:

@@ -6,6 +6,7 @@ reports a TransferErrno.
 
 import contextlib
 import errno
+import json
 import os
 import shutil
 import socket
@@ -20,7 +21,7 @@ import fsspec
 from kuntur.classad import Ad, parse
 from kuntur.classad.formats import read_ads, to_new
 from kuntur.transfer.parcel import CHUNK_BYTES
-from kuntur.transfer.plan import scheme_of
+from kuntur.transfer.plan import protocol_of, scheme_of
 from kuntur.transfer.s3 import locate
 
 CONNECT_S, SILENCE_S = 60, 300
@@ -38,7 +39,11 @@ class Store:
     """Any file system that fsspec knows."""
 
     def __init__(self, url: str) -> None:
-        self.system, self.path = self.open(url)
+        name = url.partition("://")[0].rpartition("+")[0]
+        if name and not isinstance(self, Web):
+            raise OSError(errno.EINVAL, "Only http and https URLs can name a token")
+        self.authorization = {"Authorization": f"Bearer {_token(name)}"} if name else {}
+        self.system, self.path = self.open(url[len(name) + 1 :] if name else url)
 
     def open(self, url: str) -> tuple[Any, str]:
         system, path = fsspec.url_to_fs(url)
@@ -86,7 +91,7 @@ class Web(Store):
         timeout = aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_S, sock_read=SILENCE_S)
         # Some servers mark a .gz file as an encoding, but its bytes are what the job wants.
         client = {"timeout": timeout, "trust_env": True, "auto_decompress": False}
-        headers = {"Accept-Encoding": "identity"}
+        headers = {"Accept-Encoding": "identity", **self.authorization}
         # Escapes must stay as they are, since a signature may cover them.
         client["requote_redirect_url"] = False
         url = quote(os.fsencode(url), safe="%/:?@!$&'()*+,;=[]")
@@ -96,8 +101,8 @@ class Web(Store):
         self.system.get_file(self.path, local, chunk_size=CHUNK_BYTES)
 
     def upload(self, local: str) -> None:
-        length = {"Content-Length": str(os.path.getsize(local))}
-        self.system.put_file(local, self.path, chunk_size=CHUNK_BYTES, method="put", headers=length)
+        headers = {"Content-Length": str(os.path.getsize(local)), **self.authorization}
+        self.system.put_file(local, self.path, chunk_size=CHUNK_BYTES, method="put", headers=headers)
 
     def delete(self, folder: bool) -> None:
         async def request() -> None:
@@ -166,7 +171,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _do(arguments: list[str], url: str, local: str) -> None:
-    store = _STORES.get(scheme_of(url), Store)(url)
+    store = _STORES.get(protocol_of(url), Store)(url)
     if "-delete" in arguments:
         with contextlib.suppress(FileNotFoundError):
             store.delete(url.endswith("/"))
@@ -174,6 +179,20 @@ def _do(arguments: list[str], url: str, local: str) -> None:
         store.upload(local)
     else:
         store.download(local)
+
+
+def _token(name: str) -> str:
+    """A token's file holds it either bare, or as the access_token of some JSON."""
+    file_name = f"{name.replace('.', '_')}.use"
+    try:
+        with open(f"{os.environ['_CONDOR_CREDS']}/{file_name}", encoding="utf-8-sig") as file:
+            text = file.read().strip()
+        token = str(json.loads(text)["access_token"]) if text.startswith("{") else text
+    except (OSError, KeyError, ValueError):
+        token = ""
+    if not (token and token.isascii() and token.isprintable()):
+        raise OSError(errno.ENOKEY, f"The job has no token in {file_name}: see use_oauth_services")
+    return token
 
 
 def _failure(error: Exception) -> Ad:

@@ -62,10 +62,21 @@ class Writes:
     records: list[Record] = field(default_factory=list)
     closed_clusters: list[int] = field(default_factory=list)
     events: dict[str, list[str]] = field(default_factory=dict)
-    """By the path of their log."""
+    """By the name of their log: its path, or what `users_log` makes of it."""
 
     def __bool__(self) -> bool:
         return any(getattr(self, name) for name in self.__slots__)
+
+
+def users_log(owner: str, path: str) -> str:
+    """The name of a log that is written as a user."""
+    return f"{owner}\0{path}"
+
+
+def split_log(name: str) -> tuple[str, str]:
+    """A log's path, after the user that it is written as, if that is not the access point's own."""
+    owner, _, path = name.rpartition("\0")
+    return owner, path
 
 
 class Mail(NamedTuple):
@@ -81,7 +92,8 @@ class Batch:
     """By link. A link's number is never used again, so nothing meant for one reaches its successor."""
     deliveries: list[tuple[AttemptId, list[Move]]] = field(default_factory=list)
     """Each is answered with `AccessPointCore.delivered`."""
-    discards: list[Move] = field(default_factory=list)
+    discards: list[tuple[str, list[Move]]] = field(default_factory=list)
+    """By their owner."""
     ended: list[AttemptId] = field(default_factory=list)
     departed: list[Job] = field(default_factory=list)
     """They no longer change, and may have left something in the spool."""

@@ -3,7 +3,7 @@
 import posixpath
 from typing import NamedTuple
 
-from kuntur.ap.core.batch import Mail
+from kuntur.ap.core.batch import Mail, users_log
 from kuntur.ap.core.job import Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import ERROR, UNDEFINED, evaluate, to_stored, unparse
@@ -25,7 +25,7 @@ _LOG_KEYS = frozenset(
 
 
 class Log(NamedTuple):
-    path: str
+    name: str
     style: Style
     information: tuple[str, ...] = ()
     """Attributes to report after each event."""
@@ -58,7 +58,7 @@ class Journal:
                     name: to_stored(v) for name, v in values.items() if v is not UNDEFINED and v is not ERROR
                 }
                 text += render(events.job_ad_information(event, known), log.style)
-            texts.setdefault(log.path, []).append(text)
+            texts.setdefault(log.name, []).append(text)
 
     def submitted(self, job: Job, into: dict[str, list[str]] | None = None) -> None:
         if self.logs(job):
@@ -95,9 +95,13 @@ class Journal:
                 style = style._replace(format=chosen)
             path = posixpath.join(folder, name)
             logs[path] = Log(path, style, information)
+        logs = {path: log for path, log in logs.items() if path != "/dev/null" and "\0" not in path}
+        if settings.is_shared:
+            named = {users_log(job.cluster.owner, path): log for path, log in logs.items()}
+            logs = {name: log._replace(name=name) for name, log in named.items()}
         if path := settings.global_log:
             logs[path] = Log(path, settings.global_log_style, settings.global_log_attrs)
-        return [log for path, log in logs.items() if path != "/dev/null" and "\0" not in path]
+        return list(logs.values())
 
     def mail(self, job: Job, occasions: tuple[int, ...], news: str) -> None:
         """Tell the owner, if the job's JobNotification is one of `occasions`."""

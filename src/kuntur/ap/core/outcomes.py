@@ -67,7 +67,8 @@ class Outcomes:
         self._machines.send(self._machines.of(job), Release(job.attempt_id))
         self._machines.vacate(job)
         queue.batch.ended.append(job.attempt_id)
-        queue.batch.discards += _moves(attempt)
+        if attempt.moves:
+            queue.batch.discards.append((job.cluster.owner, _moves(attempt)))
         queue.set(job, usage.totals(job, attempt, queue.now.wall, queue.context))
         self.end_suspension(job)
         self._lifecycle.log_pending_hold(job)

@@ -37,6 +37,8 @@ class Settings:
     periodic_interval_s: float
     rules: dict[str, tuple[Rule, ...]] = field(default_factory=dict)
     """By what they do: hold, release, remove or vacate."""
+    is_shared: bool = False
+    """Whether each user's files are touched as that user."""
     graceful_removal: bool = True
     machine_attrs: tuple[str, ...] = ()
     log_style: Style = field(default_factory=Style)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from aiohttp import web
 
+from kuntur.ap.agents import Agents
 from kuntur.ap.files.host import Host
 from kuntur.ap.files.settings import Settings
 from kuntur.ap.files.spool import Spool
@@ -15,12 +16,13 @@ from kuntur.ap.files.turns import Turns
 from kuntur.config import Config
 from kuntur.model.errors import Refused
 from kuntur.model.ids import AttemptId
-from kuntur.transfer.agent import FileAgent, Lane
+from kuntur.net.serving import IDENTITY
+from kuntur.protocol.claims import LOCAL_CLAIM
+from kuntur.transfer.agents.base import Lane
 from kuntur.transfer.faults import Fault
-from kuntur.transfer.parcel import Packer
 from kuntur.transfer.plan import Plan
 from kuntur.transfer.requests import SECRET_HEADER, Answer, encode
-from kuntur.transfer.streaming import chunks
+from kuntur.transfer.streaming import Outgoing
 
 
 class Caller(NamedTuple):
@@ -32,12 +34,12 @@ class Caller(NamedTuple):
 
 
 class Exchange:
-    def __init__(self, config: Config, host: Host) -> None:
+    def __init__(self, config: Config, host: Host, agents: Agents) -> None:
         self.host = host
         self.settings = Settings(config)
-        self.agent = FileAgent()
-        self.turns = Turns(host, self.agent, self.settings.queue_limits)
-        self.spool = Spool(config.text("SPOOL"), self.settings.quota_mb)
+        self.agents = agents
+        self.turns = Turns(host, agents, self.settings.queue_limits)
+        self.spool = Spool(agents, self.settings.quota_mb)
         self.tag = f"{zlib.crc32(encode([config.text('FULL_HOSTNAME'), config.text('SPOOL')])):08x}"
         """Keeps apart the temporary names of access points that write to one folder."""
 
@@ -51,8 +53,11 @@ class Exchange:
             attempt = AttemptId(*map(int, request.match_info["attempt"].split(".")))
         except (TypeError, ValueError):
             raise Refused("An attempt is named CLUSTER.PROC.EPOCH", 404) from None
-        ad = self.host.attempt_ad(attempt, request.headers.get(SECRET_HEADER, ""))
-        return Caller(attempt, Plan(ad), self.turns.lane(attempt.job))
+        secret = request.headers.get(SECRET_HEADER, "")
+        if secret == LOCAL_CLAIM and not request[IDENTITY].is_own:
+            raise Refused("Only the access point's own machine runs its local jobs", 403)
+        plan = Plan(self.host.attempt_ad(attempt, secret))
+        return Caller(attempt, plan, self.turns.lane(attempt.job, plan.owner))
 
     @contextlib.contextmanager
     def transfer(self, request: web.Request) -> Iterator[Caller]:
@@ -65,6 +70,8 @@ class Exchange:
             self.turns.give_up(caller.attempt)
             if isinstance(error, ConnectionError):
                 raise asyncio.CancelledError from None  # which closes the connection without a word
+            if isinstance(error, OSError):
+                raise Refused(f"{error.strerror}", 409) from None
             raise
         finally:
             self.turns.let_go(caller.attempt)
@@ -82,18 +89,14 @@ def reply(fault: Fault | None = None, value: object = None) -> web.Response:
 
 
 async def send_parcel(
-    request: web.Request,
-    lane: Lane,
-    packer: Packer,
-    first: bytes = b"",
-    headers: Mapping[str, str] | None = None,
+    request: web.Request, parcel: Outgoing, headers: Mapping[str, str] | None = None
 ) -> web.StreamResponse:
-    """`first` is what has been read of the parcel already. The answer ends once the handler returns it."""
-    if packer.done:
-        return web.Response(body=first, headers=headers)
+    """The answer ends once the handler returns it."""
+    if parcel.piece.is_last:
+        return web.Response(body=parcel.piece.data, headers=headers)
     response = web.StreamResponse(headers=headers)
     await response.prepare(request)
-    async with contextlib.aclosing(chunks(lane, packer, first)) as pieces:
+    async with contextlib.aclosing(parcel.chunks()) as pieces:
         async for piece in pieces:
             await response.write(piece)
     return response

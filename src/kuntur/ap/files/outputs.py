@@ -1,22 +1,22 @@
 """Receiving an attempt's output, its checkpoints, and its stdout and stderr as they are written."""
 
-import os
-
 from aiohttp import web
 
-from kuntur.ap.files.checkpoints import delete_checkpoints, install_checkpoint, note_destination
+from kuntur.ap.files.checkpoints import delete_checkpoints, destination_note
 from kuntur.ap.files.exchange import Caller, Exchange, number_in, reply
-from kuntur.ap.files.spool import incoming_in, make_incoming
 from kuntur.model.errors import Refused
 from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
+from kuntur.transfer.agents.base import Kept
+from kuntur.transfer.chores.outputs import drop_staged, feed_staging, into_staging, write_at
+from kuntur.transfer.chores.parcels import feed, into_folder
+from kuntur.transfer.chores.spool import install_checkpoint, make_incoming, write_destination
 from kuntur.transfer.faults import Fault, writing
-from kuntur.transfer.folders import Folder, remove_tree
+from kuntur.transfer.folders import remove_tree
 from kuntur.transfer.parcel import CHUNK_BYTES
 from kuntur.transfer.requests import Sending, decode
-from kuntur.transfer.staging import Staging, make_folders
 from kuntur.transfer.streaming import receive
-from kuntur.transfer.unpacking import Limit, Unpacker, sync_descriptor
+from kuntur.transfer.unpacking import Limit
 
 NOTES_MAX = 8
 
@@ -40,15 +40,11 @@ class Outputs:
             attempt, plan, lane = caller
             # The start of an output that is here already is noted with its end, so that they share a commit.
             limit = await self._begin(caller, size, quietly=request.content.is_eof())
-            tag = f"{exchange.tag}-{attempt}"
             if not plan.spooled:
-                return reply(
-                    await self._stage(request, caller, Staging(plan.destination, plan.iwd, tag), limit)
-                )
-            folder = exchange.spool.folder(attempt.job, plan.ad)
+                return reply(await self._stage(request, caller, "", limit))
+            folder = exchange.spool.folder(attempt.job, plan.owner)
             with exchange.spool.reserved(folder, size) as quota:
-                staging = Staging(lambda name: f"{folder}/output/{name}", folder, tag)
-                fault = await self._stage(request, caller, staging, _tighter(limit, quota))
+                fault = await self._stage(request, caller, folder, _tighter(limit, quota))
                 await exchange.spool.measure(lane, folder)
             return reply(fault)
 
@@ -57,17 +53,17 @@ class Outputs:
         with exchange.transfer(request) as caller:
             attempt, plan, lane = caller
             limit = await self._begin(caller, size)
-            folder = exchange.spool.folder(attempt.job, plan.ad)
-            incoming = incoming_in(folder)
+            folder = exchange.spool.folder(attempt.job, plan.owner)
+            incoming = exchange.spool.incoming_in(folder)
             with exchange.spool.reserved(folder, size) as quota:
-                unpacker = Unpacker(Folder(incoming), durable=True, limit=_tighter(limit, quota))
+                unpacker = Kept(into_folder, incoming, True, _tighter(limit, quota))
                 try:
                     await lane.run(make_incoming, incoming)
-                    await receive(lane, request.content, unpacker)
-                    if unpacker.fault or (unpacker.ending and unpacker.ending.fault):
-                        return reply(unpacker.fault)
+                    unpacked = await receive(lane, request.content, unpacker, feed)
+                    if unpacked.fault or unpacked.ending.fault:
+                        return reply(unpacked.fault)
                     if plan.checkpoint_url:
-                        await lane.run(note_destination, folder, plan.ad)
+                        await lane.run(write_destination, folder, destination_note(plan.ad))
                     number = await lane.run(
                         install_checkpoint, incoming, plan.ad.integer("CheckpointNumber", -1)
                     )
@@ -79,7 +75,7 @@ class Outputs:
                     lane.then(remove_tree, incoming)
                 await exchange.host.checkpoint(attempt, number)
                 await exchange.spool.measure(lane, folder)
-            exchange.turns.finish(attempt, Direction.OUTPUT, unpacker.size)
+            exchange.turns.finish(attempt, Direction.OUTPUT, unpacked.size)
             if folder not in self._pruning:
                 background(self._prune(caller, folder))
             self._pruning[folder] = number
@@ -92,7 +88,7 @@ class Outputs:
         path, offset = plan.destination(name), number_in(request, "offset")
         data, last = await request.read(), "last" in request.query
         try:
-            await self._exchange.caller(request).lane.run(_write_at, path, plan.iwd, offset, data, last)
+            await self._exchange.caller(request).lane.run(write_at, path, plan.iwd, offset, data, last)
         except OSError as error:
             return reply(writing(path, error))
         return reply()
@@ -107,50 +103,33 @@ class Outputs:
         return limit
 
     async def _stage(
-        self, request: web.Request, caller: Caller, staging: Staging, limit: Limit | None
+        self, request: web.Request, caller: Caller, spool: str, limit: Limit | None
     ) -> Fault | None:
         """What did arrive is staged even after a fault, since stdout and stderr must still come back."""
-        host, turns, (attempt, _, lane) = self._exchange.host, self._exchange.turns, caller
-        unpacker = Unpacker(staging, durable=True, limit=limit)
+        host, turns, (attempt, plan, lane) = self._exchange.host, self._exchange.turns, caller
+        unpacker = Kept(into_staging, plan, spool, f"{self._exchange.tag}-{attempt}", limit)
         try:
-            await receive(lane, request.content, unpacker)
-            assert unpacker.ending
+            unpacked, moves = await receive(lane, request.content, unpacker, feed_staging)
             await turns.begin(attempt, Direction.OUTPUT, None)
-            if not (unpacker.fault or unpacker.ending.fault):
-                turns.finish(attempt, Direction.OUTPUT, unpacker.size)
-            await host.stage(attempt, staging.moves)
+            if not (unpacked.fault or unpacked.ending.fault):
+                turns.finish(attempt, Direction.OUTPUT, unpacked.size)
+            await host.stage(attempt, moves)
         except BaseException:
-            lane.then(staging.drop_all)
+            lane.then(drop_staged, unpacker)
             raise
-        for note in unpacker.ending.notes[:NOTES_MAX]:
+        for note in unpacked.ending.notes[:NOTES_MAX]:
             await host.log(attempt, note)
-        return unpacker.fault
+        return unpacked.fault
 
     async def _prune(self, caller: Caller, folder: str) -> None:
         """Off the job's path, since deleting at a checkpoint_destination can be slow."""
         before = None
         while before != self._pruning[folder]:
             before = self._pruning[folder]
-            await delete_checkpoints(caller.lane, folder, self._exchange.settings, before)
+            await delete_checkpoints(caller.lane, folder, self._exchange, before)
             await self._exchange.spool.measure(caller.lane, folder)
         del self._pruning[folder]
 
 
 def _tighter(one: Limit | None, other: Limit | None) -> Limit | None:
     return min(filter(None, (one, other)), key=lambda limit: limit.size, default=None)
-
-
-def _write_at(path: str, iwd: str, offset: int, data: bytes, last: bool) -> None:
-    """Make the file end with `data`, so that repeating it changes nothing."""
-    if not offset:
-        make_folders(os.path.dirname(path), iwd)
-    with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o644), "wb") as file:
-        if os.path.isfile(path):
-            file.seek(offset)
-            file.write(data)
-            file.truncate()
-        else:
-            file.write(data)
-        if last:
-            file.flush()
-            sync_descriptor(file.fileno())

@@ -1,19 +1,23 @@
 """What the queue asks of the code that moves its jobs' files."""
 
 import asyncio
+import errno
 import logging
-from collections.abc import Callable, Sequence
+import os
+from collections import defaultdict
+from collections.abc import Callable
 
 from aiohttp import web
 
-from kuntur.ap.files.checkpoints import delete_checkpoints, note_destination
+from kuntur.ap.agents import Agents
+from kuntur.ap.files.checkpoints import delete_checkpoints, destination_note
 from kuntur.ap.files.chirp import on_chirp
 from kuntur.ap.files.exchange import Exchange
 from kuntur.ap.files.host import Host
 from kuntur.ap.files.inputs import Inputs
 from kuntur.ap.files.outputs import Outputs
-from kuntur.ap.files.spool import remove_incoming
 from kuntur.ap.files.spooling import Spooling
+from kuntur.ap.files.wallets import Wallets
 from kuntur.classad import Scope, evaluate
 from kuntur.config import Config
 from kuntur.model.holds import HoldCode
@@ -24,56 +28,77 @@ from kuntur.net.door import needing
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Failed
 from kuntur.transfer import staging
-from kuntur.transfer.faults import TransferError, explain
+from kuntur.transfer.agents.base import CHORE_ERRORS, Lane
+from kuntur.transfer.chores.spool import jobs_in, remove_incoming, write_destination
+from kuntur.transfer.faults import AgentLostError, Fault, TransferError, explain
 from kuntur.transfer.folders import remove_tree
 from kuntur.transfer.requests import ATTEMPT_FILES
 
 DELETIONS_MAX = 4
-"""At once, since each may run a plugin."""
+"""At once for one user, since each may run a plugin."""
+AGENT_RETRY_S = 0.5
 
 
 class JobFiles:
-    def __init__(self, config: Config, host: Host) -> None:
-        self._exchange = Exchange(config, host)
+    def __init__(self, config: Config, host: Host, agents: Agents) -> None:
+        self._exchange = Exchange(config, host, agents)
         self._inputs = Inputs(self._exchange)
-        self._deleting = asyncio.Semaphore(DELETIONS_MAX)
+        self._wallets = Wallets(config, self._exchange)
+        self._deleting = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(DELETIONS_MAX))
 
     def routes(self) -> list[web.RouteDef]:
         inputs, outputs, spooling = self._inputs, Outputs(self._exchange), Spooling(self._exchange)
-        return needing(
-            Level.ADVERTISE_STARTD,
-            web.post(ATTEMPT_FILES + "input", inputs.on_input),
-            web.post(ATTEMPT_FILES + "output", outputs.on_output),
-            web.post(ATTEMPT_FILES + "shared", inputs.on_shared),
-            web.post(ATTEMPT_FILES + "restore", inputs.on_restore),
-            web.post(ATTEMPT_FILES + "done", inputs.on_done),
-            web.post(ATTEMPT_FILES + "keys", inputs.on_keys),
-            web.post(ATTEMPT_FILES + "turn", outputs.on_turn),
-            web.post(ATTEMPT_FILES + "checkpoint", outputs.on_checkpoint),
-            web.post(ATTEMPT_FILES + "stream", outputs.on_stream),
-            web.post(ATTEMPT_FILES + "chirp", self._on_chirp),
-        ) + needing(
-            Level.WRITE,
-            web.post("/v1/spool/{job}/input", spooling.on_spool),
-            web.get("/v1/spool/{job}/output", spooling.on_retrieve),
-            web.post("/v1/spool/{job}/retrieved", spooling.on_retrieved),
-        )
+        verbs = {
+            "input": inputs.on_input,
+            "output": outputs.on_output,
+            "shared": inputs.on_shared,
+            "restore": inputs.on_restore,
+            "done": inputs.on_done,
+            "keys": inputs.on_keys,
+            "credentials": self._wallets.on_credentials,
+            "turn": outputs.on_turn,
+            "checkpoint": outputs.on_checkpoint,
+            "stream": outputs.on_stream,
+            "chirp": self._on_chirp,
+        }
+        return [
+            *needing(
+                Level.ADVERTISE_STARTD, *(web.post(ATTEMPT_FILES + verb, on) for verb, on in verbs.items())
+            ),
+            *needing(Level.READ, web.get("/v1/wallet", self._wallets.on_list)),
+            *needing(
+                Level.WRITE,
+                web.put("/v1/wallet/{name}", self._wallets.on_add),
+                web.delete("/v1/wallet/{name}", self._wallets.on_remove),
+                web.post("/v1/spool/{job}/input", spooling.on_spool),
+                web.get("/v1/spool/{job}/output", spooling.on_retrieve),
+                web.post("/v1/spool/{job}/retrieved", spooling.on_retrieved),
+            ),
+        ]
 
     def reconfigure(self, config: Config) -> None:
         self._exchange.reconfigure(config)
 
-    async def deliver(self, moves: Sequence[Move]) -> Failed | None:
+    async def deliver(self, owner: str, moves: list[Move]) -> Failed | None:
         """Rename staged outputs into place, and sync their folders. Safe to repeat after a crash."""
-        fault = await self._exchange.agent.run(staging.deliver, moves) if moves else None
+        fault = None
+        while moves:
+            try:
+                fault = await self._exchange.agents.of(owner).run(staging.deliver, moves)
+            except AgentLostError:
+                await asyncio.sleep(AGENT_RETRY_S)
+                continue
+            except CHORE_ERRORS as error:
+                fault = Fault(str(error), errno.EIO)
+            break
         if fault is None:
             return None
         reason = explain(Direction.OUTPUT, TransferError(fault, True), self._exchange.settings.name, "")
         return Failed(reason, HoldCode.TransferOutputError, fault.errno)
 
-    async def discard(self, moves: Sequence[Move]) -> None:
-        """Delete staged outputs."""
-        if moves:
-            await self._exchange.agent.run(staging.discard, moves)
+    def discard(self, owner: str, moves: list[Move]) -> None:
+        """Delete staged outputs, soon."""
+        Lane(self._exchange.agents.of(owner)).then(staging.discard, moves)
 
     def abandon(self, attempt: AttemptId) -> None:
         """The attempt has ended: cancel its transfers, and give up its place in the transfer queue."""
@@ -91,35 +116,43 @@ class JobFiles:
 
     async def forget(self, job: JobId, ad: Scope) -> None:
         """The job has left the queue: delete its spool and its stored checkpoints."""
-        folder = self._exchange.spool.folder(job, ad)
+        owner = str(evaluate(ad, "Owner"))
         if isinstance(evaluate(ad, "CheckpointDestination"), str) and evaluate(ad, "NumJobStarts") != 0:
-            self._exchange.turns.lane(job).then(note_destination, folder, ad)  # a torn checkpoint noted none
-        await self._delete(job, folder)
+            folder, lane = self._exchange.spool.folder(job, owner), self._exchange.turns.lane(job, owner)
+            lane.then(write_destination, folder, destination_note(ad))  # a torn checkpoint noted none
+        await self._delete(job, owner)
 
-    async def sweep(self, is_queued: Callable[[JobId], bool]) -> None:
-        """Delete what a crash left in the spool, and count the rest. Call it before serving requests."""
-        for job, folder in await self._exchange.agent.run(self._exchange.spool.folders):
+    def sweep(self, is_queued: Callable[[JobId], bool]) -> None:
+        """Start to delete what a crash left in the spool, and to count the rest."""
+        root = self._exchange.agents.spool
+        for owner in os.listdir(root) if os.path.isdir(root) else ():
+            background(self._sweep(owner, is_queued))
+
+    async def _sweep(self, owner: str, is_queued: Callable[[JobId], bool]) -> None:
+        exchange = self._exchange
+        try:
+            jobs = await exchange.agents.of(owner).run(jobs_in, exchange.agents.spool_of(owner))
+        except CHORE_ERRORS as error:
+            logging.warning("Could not look into the spool of %s: %r", owner, str(error))
+            return
+        for job in jobs:
             if is_queued(job):
-                lane = self._exchange.turns.lane(job)
-                lane.then(remove_incoming, folder)
-                await self._exchange.spool.measure(lane, folder)
+                folder, lane = exchange.spool.folder(job, owner), exchange.turns.lane(job, owner)
+                lane.then(remove_incoming, folder, exchange.spool.incoming)
+                await exchange.spool.measure(lane, folder)
             else:
-                background(self._delete(job, folder))
+                background(self._delete(job, owner))
 
-    def queue_position(self, attempt: AttemptId) -> int | None:
-        """The attempt's place in the transfer queue, from 1; None if it is not waiting there."""
-        return self._exchange.turns.position(attempt)
-
-    async def _delete(self, job: JobId, folder: str) -> None:
+    async def _delete(self, job: JobId, owner: str) -> None:
         """If stored checkpoints cannot be deleted, the folder stays, and the next sweep tries again."""
         exchange = self._exchange
-        lane = exchange.turns.lane(job)
-        async with self._deleting:
+        folder, lane = exchange.spool.folder(job, owner), exchange.turns.lane(job, owner)
+        async with self._deleting[owner]:
             try:
-                if await delete_checkpoints(lane, folder, exchange.settings):
+                if await delete_checkpoints(lane, folder, exchange):
                     await lane.run(remove_tree, folder)
-            except OSError as error:
-                logging.warning("Could not delete the spool of job %s: %s", job, error)
+            except CHORE_ERRORS as error:
+                logging.warning("Could not delete the spool of job %s: %r", job, str(error))
             await exchange.spool.measure(lane, folder)
 
     async def _on_chirp(self, request: web.Request) -> web.Response:

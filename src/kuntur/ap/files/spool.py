@@ -1,6 +1,6 @@
 """The files that the access point keeps for jobs, and how much of them each user has.
 
-SPOOL/jobs/USER/CLUSTER.PROC/
+SPOOL/jobs/USER/CLUSTER.PROC/    in a shared pool, USER/ is that user's own
     input/            a spooled job's input, named as in its sandbox; also the job's Iwd
     output/           its output, named as in its sandbox
     checkpoint.N/     whole checkpoints. The job's CheckpointNumber says which one counts.
@@ -9,39 +9,33 @@ SPOOL/jobs/USER/CLUSTER.PROC/
 
 import contextlib
 import errno
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterator
 
-from kuntur.classad import Scope, evaluate
-from kuntur.model.ids import JobId, parse_selector
-from kuntur.transfer.agent import Lane
+from kuntur.ap.agents import Agents
+from kuntur.model.ids import JobId
+from kuntur.transfer.agents.base import CHORE_ERRORS, Lane
 from kuntur.transfer.faults import Fault
-from kuntur.transfer.folders import remove_tree, tree_bytes
-from kuntur.transfer.staging import make_folders
-from kuntur.transfer.unpacking import Limit, sync_folder
+from kuntur.transfer.folders import tree_bytes
+from kuntur.transfer.unpacking import Limit
 
 
 class Spool:
-    def __init__(self, folder: str, quota_mb: int) -> None:
+    def __init__(self, agents: Agents, quota_mb: int) -> None:
         self.quota_mb = quota_mb
-        self._root = os.path.join(folder, "jobs")
+        self.incoming = f"incoming.{os.urandom(3).hex()}"
+        """How the names start of what arrives in this run of the access point."""
+        self._agents = agents
         self._by_folder: dict[str, int] = {}
         self._by_user: Counter[str] = Counter()
 
-    def folder(self, job: JobId, ad: Scope) -> str:
-        return os.path.join(self._root, str(evaluate(ad, "Owner")).replace("/", "_"), str(job))
+    def folder(self, job: JobId, owner: str) -> str:
+        return os.path.join(self._agents.spool_of(owner), str(job))
 
-    def folders(self) -> list[tuple[JobId, str]]:
-        """Blocks."""
-        found = []
-        for user in os.listdir(self._root) if os.path.isdir(self._root) else ():
-            with contextlib.suppress(NotADirectoryError):
-                for name in os.listdir(os.path.join(self._root, user)):
-                    cluster, proc = parse_selector(name) or (0, None)
-                    if proc is not None:
-                        found.append((JobId(cluster, proc), os.path.join(self._root, user, name)))
-        return found
+    def incoming_in(self, folder: str) -> str:
+        return os.path.join(folder, self.incoming + os.urandom(6).hex())
 
     @contextlib.contextmanager
     def reserved(self, folder: str, size: int) -> Iterator[Limit | None]:
@@ -62,41 +56,14 @@ class Spool:
             self._by_user[user] -= min(size, room)
 
     async def measure(self, lane: Lane, folder: str) -> None:
-        size = await lane.run(tree_bytes, folder)
+        try:
+            size = max(0, await lane.run(tree_bytes, folder))
+        except CHORE_ERRORS as error:
+            logging.warning("Could not measure %s: %r", folder, str(error))
+            return
         self._by_user[_user_of(folder)] += size - self._by_folder.pop(folder, 0)
         if size:
             self._by_folder[folder] = size
-
-
-def make_private(folder: str) -> None:
-    """Blocks, as do the next two."""
-    for changed in make_folders(folder, "", 0o700):
-        sync_folder(changed)
-
-
-def make_incoming(incoming: str) -> None:
-    make_private(os.path.dirname(incoming))
-    remove_tree(incoming)
-    os.mkdir(incoming)
-
-
-def install(incoming: str, name: str) -> None:
-    """Give a whole, synced folder its lasting name."""
-    folder = os.path.dirname(incoming)
-    remove_tree(os.path.join(folder, name))
-    os.rename(incoming, os.path.join(folder, name))
-    sync_folder(folder)
-
-
-def incoming_in(folder: str) -> str:
-    return os.path.join(folder, f"incoming.{os.urandom(6).hex()}")
-
-
-def remove_incoming(folder: str) -> None:
-    """Blocks."""
-    for name in os.listdir(folder):
-        if name.startswith("incoming."):
-            remove_tree(os.path.join(folder, name))
 
 
 def _user_of(folder: str) -> str:

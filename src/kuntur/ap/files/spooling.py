@@ -1,28 +1,23 @@
 """Taking a spooled job's input from its submitter, and handing back its output."""
 
-import os
 import time
 
 from aiohttp import web
 
 from kuntur.ap.files.exchange import Exchange, number_in, reply, send_parcel
-from kuntur.ap.files.spool import incoming_in, install, make_incoming
 from kuntur.classad import Ad, Stored
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import JobId, parse_selector
 from kuntur.model.states import JobStatus
 from kuntur.net.serving import USER
+from kuntur.transfer.agents.base import Kept
+from kuntur.transfer.chores.parcels import feed, into_folder
+from kuntur.transfer.chores.spool import install_input, make_incoming, pack_output
 from kuntur.transfer.faults import TransferError, writing
-from kuntur.transfer.folders import Folder, remove_tree
-from kuntur.transfer.listing import Listing, list_folder
-from kuntur.transfer.parcel import Ending, Packer
+from kuntur.transfer.folders import remove_tree
 from kuntur.transfer.plan import Plan
-from kuntur.transfer.streaming import receive
-from kuntur.transfer.unpacking import Unpacker
-
-STAMP = "spooled"
-"""An empty file, whose time tells a job's input from what it wrote beside it."""
+from kuntur.transfer.streaming import Outgoing, receive
 
 
 class Spooling:
@@ -39,18 +34,20 @@ class Spooling:
         if not waits or job in self._arriving:
             raise Refused(f"Job {job} is not waiting for its input to be spooled", 409)
         exchange, started = self._exchange, int(time.time())
-        folder, lane = exchange.spool.folder(job, ad), exchange.turns.lane(job)
-        incoming = incoming_in(folder)
+        plan = Plan(ad)
+        folder, lane = exchange.spool.folder(job, plan.owner), exchange.turns.lane(job, plan.owner)
+        incoming = exchange.spool.incoming_in(folder)
         self._arriving.add(job)
         try:
             with exchange.spool.reserved(folder, size := number_in(request, "size")) as quota:
                 if quota and size > quota.size:
                     raise TransferError(quota.fault)
-                unpacker = Unpacker(Folder(incoming), durable=True, limit=quota)
                 await lane.run(make_incoming, incoming)
-                await receive(lane, request.content, unpacker)
-                unpacker.check(here_is_access_point=True)
-                await lane.run(_install_input, incoming, Plan(ad))
+                unpacked = await receive(
+                    lane, request.content, Kept(into_folder, incoming, True, quota), feed
+                )
+                unpacked.check(here_is_access_point=True)
+                await lane.run(install_input, incoming, plan)
                 await exchange.spool.measure(lane, folder)
             changes: dict[str, Stored | None] = {
                 "Iwd": f"{folder}/input",
@@ -70,12 +67,16 @@ class Spooling:
 
     async def on_retrieve(self, request: web.Request) -> web.StreamResponse:
         job, ad = self._job(request)
-        plan, lane = Plan(ad), self._exchange.turns.lane(job)
+        plan = Plan(ad)
         if not plan.spooled:
             raise Refused(f"Job {job} was not spooled", 409)
-        listing = await lane.run(_list_output, self._exchange.spool.folder(job, ad), plan)
+        parcel = Outgoing(self._exchange.turns.lane(job, plan.owner))
         try:
-            return await send_parcel(request, lane, Packer(listing.sources, Ending(listing.fault)))
+            await parcel.fill(pack_output, self._exchange.spool.folder(job, plan.owner), plan)
+        except OSError as error:
+            raise Refused(f"Cannot fetch the output of job {job}: {error.strerror}", 409) from None
+        try:
+            return await send_parcel(request, parcel)
         except ConnectionError:
             raise Refused("The connection has closed") from None
 
@@ -97,21 +98,3 @@ def _refusal(job: JobId, why: str) -> Refused:
     return Refused(
         f"Cannot spool the input of job {job}: {why.encode(errors='backslashreplace').decode()}", 409
     )
-
-
-def _install_input(incoming: str, plan: Plan) -> None:
-    for name in plan.programs:
-        if os.path.isfile(path := f"{incoming}/{name}"):
-            os.chmod(path, 0o755)
-    Folder(os.path.dirname(incoming)).write(STAMP, b"")
-    install(incoming, "input")
-
-
-def _list_output(folder: str, plan: Plan) -> Listing:
-    if not plan.runs_on_access_point:
-        return list_folder(f"{folder}/output") if os.path.isdir(f"{folder}/output") else Listing(folder)
-    # Such a job runs in its spooled input.
-    listing = list_folder(f"{folder}/input")
-    spooled_ns = os.stat(f"{folder}/{STAMP}").st_mtime_ns
-    listing.keep(lambda source: os.stat(source.path).st_mtime_ns > spooled_ns)
-    return listing

@@ -4,21 +4,22 @@ import asyncio
 import weakref
 from typing import Any
 
+from kuntur.ap.agents import Agents
 from kuntur.ap.files.host import Host
 from kuntur.ap.files.queue import Limits, Line, TransferQueue
 from kuntur.model.ids import AttemptId, JobId
 from kuntur.model.transfers import Direction, TransferStep
 from kuntur.net.tasks import Alarm, now
-from kuntur.transfer.agent import FileAgent, Lane
+from kuntur.transfer.agents.base import Lane
 
 SAMPLE_EVERY_S = 0.1
 
 
 class Turns:
-    def __init__(self, host: Host, agent: FileAgent, limits: Limits) -> None:
-        self._host, self._agent = host, agent
+    def __init__(self, host: Host, agents: Agents, limits: Limits) -> None:
+        self._host, self._agents = host, agents
         self._queue = TransferQueue(limits)
-        self._lanes: weakref.WeakValueDictionary[JobId, Lane] = weakref.WeakValueDictionary()
+        self._lanes: weakref.WeakValueDictionary[tuple[JobId, str], Lane] = weakref.WeakValueDictionary()
         self._requests: dict[AttemptId, asyncio.Task[Any]] = {}
         self._waiters: dict[AttemptId, asyncio.Future[None]] = {}
         self._started: set[AttemptId] = set()
@@ -30,9 +31,12 @@ class Turns:
     def position(self, attempt: AttemptId) -> int | None:
         return self._queue.position(attempt)
 
-    def lane(self, job: JobId) -> Lane:
-        """One for all of a job's attempts, so that a stale one's last write cannot follow a newer one's."""
-        return self._lanes.setdefault(job, self._agent.lane())
+    def lane(self, job: JobId, owner: str) -> Lane:
+        """One for all of a job's attempts, so that a stale one's last write cannot follow a newer one's.
+
+        The owner is part of the key, since anyone can name a folder in their spool after another's job.
+        """
+        return self._lanes.setdefault((job, owner), Lane(self._agents.of(owner)))
 
     def take_over(self, attempt: AttemptId) -> None:
         """Make this request the attempt's only transfer. One that is still there has lost its sender."""
@@ -86,8 +90,7 @@ class Turns:
             self._sampler.no_later_than(now().steady + SAMPLE_EVERY_S)
 
     def _sample(self) -> None:
-        on_disk = sum(
-            self._queue.is_going(attempt) and not self.lane(attempt.job).idle for attempt in self._requests
-        )
+        busy = {job for (job, _), lane in self._lanes.items() if not lane.idle}
+        on_disk = sum(self._queue.is_going(attempt) and attempt.job in busy for attempt in self._requests)
         self._queue.measure(now().steady, on_disk)
         self._admit()

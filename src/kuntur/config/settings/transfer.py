@@ -56,6 +56,30 @@ SETTINGS: tuple[Setting, ...] = (
         "",
         "Lines of `* URL-PREFIX PROGRAM[,ARGUMENT...]`: what deletes checkpoints that a plugin stored.",
     ),
+    Setting("SEC_CREDENTIAL_DIRECTORY_OAUTH", "path", "$(SPOOL)/wallets", "Where an AP keeps users' tokens."),
+    Setting(
+        "SEC_CREDENTIAL_REFRESH",
+        "integer",
+        "30",
+        "Seconds between looks for a job's newer credentials; 0 for none.",
+    ),
+    Setting(
+        "FILE_AGENT_IDLE_TIMEOUT", "integer", "120", "Seconds after which a user's idle file agent ends."
+    ),
+    Setting(
+        "STARTER_ALLOW_RUNAS_OWNER",
+        "expression",
+        "true",
+        "Whether a job of this `UID_DOMAIN` runs as its owner.",
+    ),
+    Setting("SLOT<N>_USER", "text", "", "The account of a slot's jobs that do not run as their owner."),
+    Setting("SLOT<N>_<N>_USER", "text", "", "The same, for one dynamic slot."),
+    Setting(
+        "NOBODY_SLOT_USER", "text", "", "The same, for any other slot. It may use `$(STARTER_SLOT_NAME)`."
+    ),
+    Setting(
+        "SLOT_UID_RANGE", "text", "1900000000-1999999999", "The bare uids of slots that have no account free."
+    ),
     Setting("ENABLE_CHIRP", "boolean", "true", "Whether an EP's jobs may use Chirp at all."),
     Setting("ENABLE_CHIRP_IO", "boolean", "true", "Whether they may touch files on the AP."),
     Setting("ENABLE_CHIRP_UPDATES", "boolean", "true", "Whether they may change their ad and event log."),

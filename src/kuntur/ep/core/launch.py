@@ -3,6 +3,16 @@
 from typing import NamedTuple
 
 
+class Account(NamedTuple):
+    """Whom a job runs as, in a shared pool."""
+
+    uid: int
+    is_slots: bool
+    """It is a slot's account, which one job has at a time, and not the job's owner."""
+    home: str = ""
+    """Empty if the job has none here."""
+
+
 class Launch(NamedTuple):
     """How the files bear on starting the program. All paths are absolute."""
 
@@ -15,3 +25,4 @@ class Launch(NamedTuple):
     """Whether stdout and stderr carry on from an earlier attempt."""
     environment: dict[str, str]
     """_CONDOR_SCRATCH_DIR, TMPDIR and the like, which go over the job's own."""
+    account: Account | None = None

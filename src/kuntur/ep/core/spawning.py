@@ -13,6 +13,7 @@ from kuntur.model.states import Universe
 from kuntur.protocol.claims import Failed
 
 _FAILURES = {
+    Step.USER: (HoldCode.FailedToCreateProcess, "Cannot become the user who is to run '{}'"),
     Step.CWD: (HoldCode.IwdError, "Cannot access initial working directory '{}'"),
     Step.STDIN: (HoldCode.UnableToOpenInput, "Failed to open '{}' as standard input"),
     Step.STDOUT: (HoldCode.UnableToOpenOutput, "Failed to open '{}' as standard output"),
@@ -50,6 +51,8 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
         nice=min(max(nice, 0), 19) if isinstance(nice, int) else 0,
         core_bytes=_limit(job, "coresize", context) or 0,
         stack_bytes=_limit(job, "stacksize", context),
+        uid=launch.account.uid if launch.account else None,
+        exclusive=bool(launch.account and launch.account.is_slots),
         note=attempt.note(),
         lease="" if attempt.lease_s is None else attempt.peer.address,
         lease_seconds=attempt.lease_s or 0.0,
@@ -85,7 +88,8 @@ def _environment(attempt: Attempt, terms: Terms, scheduler: bool) -> dict[str, s
         "_CONDOR_SLOT": slot.short_name if slot else "",
     }
     if terms.sets_home:
-        variables.setdefault("HOME", attempt.scratch)
+        account = attempt.launch.account
+        variables.setdefault("HOME", (account and account.home) or attempt.scratch)
     if scheduler:
         variables["CONDOR_ID"] = str(attempt.id.job)
     return variables

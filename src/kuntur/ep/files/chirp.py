@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from kuntur.ep.files.chirp_commands import Conversation
 from kuntur.ep.files.site import Site
+from kuntur.model.service import service_uid
 from kuntur.transfer.chirp import LINE_BYTES_MAX, NOT_AUTHENTICATED, is_whole_line, words_of
 
 GREETING_S = 30
@@ -35,6 +36,8 @@ class ChirpServer:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(self.address)
         self._servers.append(await asyncio.start_unix_server(self._serve, self.address, limit=LINE_BYTES_MAX))
+        if service_uid() is not None:
+            os.chmod(self.address, 0o666)  # any job may knock; its cookie says which it is
 
     def close(self) -> None:
         for server in self._servers:

@@ -11,11 +11,11 @@ import aiohttp
 from kuntur.model.errors import Refused
 from kuntur.model.ids import AttemptId
 from kuntur.net.tasks import now
-from kuntur.transfer.agent import Lane
+from kuntur.transfer.agents.base import Kept, Lane
+from kuntur.transfer.chores.parcels import Packed
 from kuntur.transfer.faults import Fault, TransferError
-from kuntur.transfer.parcel import Packer
 from kuntur.transfer.requests import ATTEMPT_FILES, MORE_HEADER, SECRET_HEADER, Answer, decode
-from kuntur.transfer.streaming import chunks, receive
+from kuntur.transfer.streaming import Outgoing, receive
 from kuntur.transfer.unpacking import Unpacker
 
 RETRY_FIRST_S, RETRY_MAX_S = 0.01, 2.0
@@ -57,24 +57,30 @@ class Courier:
             return await response.read()
 
     async def fetch(
-        self, verb: str, unpacker: Unpacker, body: bytes = b"", query: Mapping[str, str] | None = None
-    ) -> bool:
-        """Receive a parcel. Returns whether the access point expects more requests."""
+        self,
+        verb: str,
+        unpacker: Kept[Unpacker],
+        feed: Callable[[Unpacker, list[bytes]], Result | None],
+        body: bytes = b"",
+        query: Mapping[str, str] | None = None,
+    ) -> tuple[Result, bool]:
+        """Receive a parcel. Also returns whether the access point expects more requests."""
         async with self._post(verb, body, query) as response:
             await _check(response)
-            await receive(self._lane, response.content, unpacker)
-        unpacker.check(here_is_access_point=False)
-        return MORE_HEADER in response.headers
+            return await receive(
+                self._lane, response.content, unpacker, feed
+            ), MORE_HEADER in response.headers
 
-    async def send(self, verb: str, packer: Packer, size: int, first: bytes = b"") -> None:
-        """Send a parcel, of which `first` has been read already."""
+    async def send(self, verb: str, chore: Callable[..., Packed], *arguments: Any) -> None:
+        """Send the parcel that a chore fills."""
+        parcel = Outgoing(self._lane)
+        size, first = await parcel.fill(chore, *arguments)
         try:
-            await self.call(verb, first if packer.done else chunks(self._lane, packer, first), {"size": size})
+            await self.call(verb, first.data if first.is_last else parcel.chunks(), {"size": max(0, size)})
         finally:
-            if not packer.done:
-                self._lane.then(packer.close)
-        if packer.fault:
-            raise TransferError(packer.fault)
+            parcel.close()
+        if parcel.piece.fault:
+            raise TransferError(parcel.piece.fault)
 
     def _post(
         self, verb: str, body: Any, query: Mapping[str, str | int] | None

@@ -11,22 +11,28 @@ from functools import cached_property
 import msgspec
 
 from kuntur.classad import Ad
-from kuntur.ep.core.launch import Launch
+from kuntur.ep.core.launch import Account, Launch
 from kuntur.ep.files import outputs
+from kuntur.ep.files.cache import Shelf
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.courier import Courier
+from kuntur.ep.files.credentials import Refresher, credential_variables
 from kuntur.ep.files.inputs import Input
-from kuntur.ep.files.scratch import make_scratch, remove_all
+from kuntur.ep.files.quarters import Quarters
 from kuntur.ep.files.site import Site
 from kuntur.ep.files.streams import Streams
+from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import AttemptId
 from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
+from kuntur.transfer.agents.base import CHORE_ERRORS, Lane
 from kuntur.transfer.chirp import SOCKET_VARIABLE
+from kuntur.transfer.chores.collecting import end_of_stderr
+from kuntur.transfer.chores.scratch import make_scratch, remove_all
 from kuntur.transfer.faults import Fault, TransferError, explain, fault_of
-from kuntur.transfer.folders import Folder, tree_bytes
+from kuntur.transfer.folders import tree_bytes, write_file
 from kuntur.transfer.plan import CHIRP_CONFIG, JOB_AD, MACHINE_AD, STDERR, STDOUT, Plan, base_name
 
 
@@ -41,6 +47,7 @@ class State(msgspec.Struct, array_like=True, gc=False):
     transfers: bool
     cookie: str
     snapshot: list[int]
+    account: Account | None = None
 
 
 class Sandbox:
@@ -62,10 +69,12 @@ class Sandbox:
         self._commons, self._attempt, self._slot = commons, attempt, slot
         self._address, self._secret = address, secret
         self._plan = Plan(job)
-        self._lane = commons.agent.lane()
         self._streams: Streams | None = None
-        self._is_made = self._is_removed = False
-        self.scratch = os.fsdecode(state.scratch) if state else commons.new_scratch(attempt)
+        self._refresher: Refresher | None = None
+        self._is_removed = False
+        self._account = state.account if state else None
+        self.scratch = os.fsdecode(state.scratch) if state else ""
+        """Empty until the job has an account."""
         self.transfers = (
             state.transfers if state else self._plan.is_needed(commons.settings.file_system_domain)
         )
@@ -73,24 +82,34 @@ class Sandbox:
         self._cookie = state.cookie if state else os.urandom(16).hex()
         self._snapshot = state.snapshot if state else []
         if state:
+            lodgings = commons.lodgings
+            self._move_in(lodgings.readmit(state.account, job, slot) if state.account else lodgings.own)
             self._set_going()
+            if self._plan.tokens or self._plan.proxy:
+                self._refresher = Refresher(self._site)
+                self._refresher.follow()
             if self._wants_chirp_port:
                 background(self._readvertise_chirp())
 
     async def prepare(self) -> Launch:
         """Make the scratch folder, and fill it with the ads, the input and the latest checkpoint."""
-        printer = self._commons.printer
+        printer, lodgings = self._commons.printer, self._commons.lodgings
+        self._move_in(await self._find_account() if lodgings.is_shared else lodgings.own)
+        has_credentials = self._plan.tokens or self._plan.proxy
         files = {JOB_AD: printer.job(self._plan.ad), MACHINE_AD: printer.slot(self._slot)}
         try:
             if self._wants_chirp_port:
                 files[CHIRP_CONFIG] = await self._commons.chirp.configuration(self._cookie)
-            if not self.transfers:
+            if has_credentials or not self.transfers:
                 await self._make_from_spare(files)
-        except OSError as error:
+        except CHORE_ERRORS as error:
             raise self._cannot_make(error) from None
+        if has_credentials:
+            with self._failing(Direction.INPUT, HoldCode.CorruptedCredential):
+                await self._take_credentials()
         if self.transfers:
             with self._failing(Direction.INPUT, HoldCode.TransferInputError):
-                self._snapshot = await Input(self._site, lambda: self._make(files)).receive()
+                self._snapshot = await Input(self._site, files).receive()
             if self._plan.streamed:
                 self._streams = Streams(self._site)
                 with self._failing(Direction.OUTPUT, HoldCode.UnableToOpenOutputStream):
@@ -101,7 +120,7 @@ class Sandbox:
     def state(self) -> bytes:
         """What `Sandboxes.adopt` needs. It does not change after `prepare`."""
         return msgspec.msgpack.encode(
-            State(os.fsencode(self.scratch), self.transfers, self._cookie, self._snapshot)
+            State(os.fsencode(self.scratch), self.transfers, self._cookie, self._snapshot, self._account)
         )
 
     async def send_checkpoint(self) -> None:
@@ -128,32 +147,42 @@ class Sandbox:
             failed = error.failed
             reason = failed.reason
             if not succeeded and failed.hold_subcode == errno.ENOENT:
-                reason = _ending(exited, await self._lane.run(outputs.end_of_stderr, self._site)) + reason
+                with contextlib.suppress(*CHORE_ERRORS):
+                    reason = (
+                        _ending(exited, await self._lane.run(end_of_stderr, self._plan, self.scratch))
+                        + reason
+                    )
             raise SandboxError(Failed(reason, failed.hold_code, failed.hold_subcode, exited)) from None
 
     async def send_eviction(self, will_rerun: bool) -> None:
         """The program was stopped. Keeps what ON_EXIT_OR_EVICT asks for, and ends the streams."""
         if self._streams:
-            with contextlib.suppress(TransferError):
+            with contextlib.suppress(*CHORE_ERRORS):
                 await self._streams.finish()
         if self.transfers and will_rerun and self._plan.when == "ON_EXIT_OR_EVICT":
             with self._failing(Direction.OUTPUT, HoldCode.TransferOutputError):
                 await outputs.send_checkpoint(self._site, self._snapshot, self._plan.checkpoint_files)
 
     async def disk_kb(self) -> int:
-        """Walks the scratch folder, in a thread."""
-        return -(-await self._commons.agent.run(tree_bytes, self.scratch) // 1024)
+        """Walks the scratch folder. 0 if it cannot."""
+        try:
+            return -(-max(0, await self._lane.agent.run(tree_bytes, self.scratch)) // 1024)
+        except CHORE_ERRORS:
+            return 0
 
     def remove(self) -> None:
         """Stop all that the sandbox does, and delete it soon. Safe at any time, and more than once."""
-        if self._is_removed:
+        was_removed, self._is_removed = self._is_removed, True
+        if was_removed or not self.scratch:
             return
-        self._is_removed = True
+        self._quarters.vacant.set()
+        if self._refresher:
+            self._refresher.stop()
         self._commons.chirp.dismiss(self._cookie)
         if self._streams:
             self._streams.stop()
         if self._lane.idle:
-            self._commons.leftovers.add(self.scratch, None if self.transfers else self._plan.ad.text("Owner"))
+            self._quarters.leftovers.add(self.scratch, None if self.transfers else self._plan.owner)
         else:
             self._lane.then(remove_all, [self.scratch])
 
@@ -161,8 +190,17 @@ class Sandbox:
     def _site(self) -> Site:
         commons = self._commons
         courier = Courier(commons.session(self._address), self._attempt, self._secret, self._lane)
+        cache = self._quarters.cache
+        shelf = Shelf(self._plan.owner, cache, self._quarters.agent) if cache else None
         return Site(
-            self._attempt, self._plan, self.scratch, self._lane, courier, commons.settings, commons.cache
+            self._attempt,
+            self._plan,
+            self.scratch,
+            self._lane,
+            courier,
+            commons.settings,
+            commons.cache,
+            shelf,
         )
 
     @property
@@ -172,8 +210,22 @@ class Sandbox:
             ad.lookup(key) is not None and ad.boolean(key) for key in ("wantioproxy", "wantremoteupdates")
         )
 
+    async def _find_account(self) -> Quarters:
+        try:
+            self._account, quarters = await self._commons.lodgings.admit(self._plan.ad, self._slot)
+        except CHORE_ERRORS as error:
+            why = getattr(error, "strerror", None) or error
+            reason = f"{self._slot.text('Name')} cannot run a job for {self._plan.ad.text('User')}: {why}"
+            hold_code = HoldCode.FailedToCreateProcess if isinstance(error, PermissionError) else None
+            raise SandboxError(Failed(reason, hold_code, getattr(error, "errno", 0))) from None
+        return quarters
+
+    def _move_in(self, quarters: Quarters) -> None:
+        self._quarters, self._lane = quarters, Lane(quarters.agent)
+        self.scratch = self.scratch or self._commons.new_scratch(quarters, self._attempt)
+
     async def _make_from_spare(self, files: dict[str, bytes]) -> None:
-        spare = self._commons.leftovers.take_spare(self._plan.ad.text("Owner"))
+        spare = self._quarters.leftovers.take_spare(self._plan.owner)
         try:
             if await self._lane.run(make_scratch, self.scratch, files, spare):
                 spare = None
@@ -181,18 +233,21 @@ class Sandbox:
             if spare:
                 self._lane.then(remove_all, [spare])
 
-    def _make(self, files: dict[str, bytes]) -> None:
-        """Blocks. Safe to repeat."""
-        if not (self._is_made or self._is_removed):
-            try:
-                make_scratch(self.scratch, files)
-            except OSError as error:
-                raise self._cannot_make(error) from None
-            self._is_made = True
+    async def _take_credentials(self) -> None:
+        self._refresher = Refresher(self._site)
+        try:
+            await self._refresher.refresh()
+        except TransferError as error:
+            hold_code = None if error.fault.passing else HoldCode.CorruptedCredential
+            raise SandboxError(
+                Failed(f"The job lacks a credential: {error}", hold_code, error.fault.errno)
+            ) from None
+        self._refresher.follow()
 
-    def _cannot_make(self, error: OSError) -> SandboxError:
+    def _cannot_make(self, error: Exception) -> SandboxError:
         """The machine's fault, so the job is not held."""
-        fault = fault_of("Cannot make the scratch folder", self.scratch, error)
+        cause = error if isinstance(error, OSError) else OSError(str(error))
+        fault = fault_of("Cannot make the scratch folder", self.scratch, cause)
         return SandboxError(Failed(fault.detail, None, fault.errno))
 
     def _set_going(self) -> None:
@@ -208,8 +263,8 @@ class Sandbox:
     async def _readvertise_chirp(self) -> None:
         try:
             configuration = await self._commons.chirp.configuration(self._cookie)
-            await self._lane.run(Folder(self.scratch).write, CHIRP_CONFIG, configuration)
-        except OSError as error:
+            await self._lane.run(write_file, self.scratch, CHIRP_CONFIG, configuration, 0o600)
+        except CHORE_ERRORS as error:
             logging.warning("Attempt %s has lost Chirp: %s", self._attempt, error)
 
     def _plan_launch(self) -> Launch:
@@ -236,10 +291,11 @@ class Sandbox:
             "TMPDIR": scratch,
             "TMP": scratch,
             "TEMP": scratch,
+            **credential_variables(plan, scratch),
         }
         # In a sandbox they are new or restored. On a shared file system they hold an earlier attempt's words.
         append = self.transfers or (not plan.erases_streams and plan.ad.integer("NumJobStarts") > 0)
-        return Launch(executable, cwd, stdin, stdout, stderr, append, environment)
+        return Launch(executable, cwd, stdin, stdout, stderr, append, environment, self._account)
 
     @contextlib.contextmanager
     def _failing(self, direction: Direction, code: HoldCode) -> Iterator[None]:
@@ -248,7 +304,7 @@ class Sandbox:
                 yield
             except OSError as error:
                 raise TransferError(fault_of("using file", error.filename or self.scratch, error)) from None
-            except ValueError as error:  # such as a null byte in a name
+            except (ValueError, Refused) as error:  # such as a null byte in a name
                 raise TransferError(Fault(str(error), errno.EINVAL)) from None
         except TransferError as error:
             access_point = self._plan.ad.text("GlobalJobId").partition("#")[0]

@@ -1,12 +1,12 @@
 """Making and taking up the sandboxes of an execution point."""
 
-import os
 from collections.abc import Iterable
 
 import msgspec
 
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config
+from kuntur.ep.files.accounts import AccountRules
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.sandbox import Sandbox, State
 from kuntur.ep.files.settings import Settings
@@ -23,26 +23,24 @@ class Sandboxes:
             self._commons.settings.ask_plugins()
 
     def reconfigure(self, config: Config) -> None:
-        settings = Settings(config)
+        settings, rules = Settings(config), AccountRules(config)
         if not self._local:
             settings.ask_plugins()
-        self._commons.settings = settings
+        self._commons.settings, self._commons.lodgings.rules = settings, rules
+        self._commons.lodgings.own.folder = settings.execute
         self._commons.cache.capacity = settings.cache_bytes
 
     async def start(self, adopted: Iterable[Sandbox]) -> None:
         """Delete all our scratch folders but these, and start to serve Chirp."""
         commons = self._commons
-        execute, kept = commons.settings.execute, {sandbox.scratch for sandbox in adopted}
         try:
-            await commons.agent.run(os.makedirs, execute, 0o755, True)
-            names = await commons.agent.run(os.listdir, execute)
+            commons.lodgings.clear({sandbox.scratch for sandbox in adopted})
         except OSError as error:
-            raise KunturError(f"Cannot use EXECUTE, which is {execute}: {error.strerror}") from None
-        for name in names:
-            if name.startswith(commons.prefix) and f"{execute}/{name}" not in kept:
-                commons.leftovers.add(f"{execute}/{name}")
+            raise KunturError(
+                f"Cannot use EXECUTE, which is {commons.settings.execute}: {error.strerror}"
+            ) from None
         if not self._local:
-            await commons.cache.clear()
+            await commons.lodgings.clear_cache()
         await commons.chirp.start()
 
     async def close(self) -> None:

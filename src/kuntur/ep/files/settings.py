@@ -17,6 +17,7 @@ class Settings:
         self.urls = config.boolean("ENABLE_URL_TRANSFERS")
         self.url_retries = config.integer("URL_TRANSFER_RETRIES")
         self.plugin_lifetime_s = config.integer("MAX_FILE_TRANSFER_PLUGIN_LIFETIME")
+        self.credential_refresh_s = config.integer("SEC_CREDENTIAL_REFRESH")
         chirp = config.boolean("ENABLE_CHIRP")
         self.chirp = chirp
         self.chirp_io = chirp and config.boolean("ENABLE_CHIRP_IO")

@@ -3,12 +3,12 @@
 import asyncio
 import contextlib
 import functools
-import os
 
 from kuntur.ep.files.site import Site
 from kuntur.net.tasks import background
-from kuntur.transfer.faults import TransferError
-from kuntur.transfer.parcel import CHUNK_BYTES, open_regular
+from kuntur.transfer.agents.base import CHORE_ERRORS
+from kuntur.transfer.chores.collecting import read_from
+from kuntur.transfer.parcel import CHUNK_BYTES
 
 LOOK_FIRST_S, LOOK_MAX_S = 0.05, 1.0
 
@@ -42,7 +42,7 @@ class Streams:
         while True:
             await asyncio.sleep(delay_s)
             delay_s = min(delay_s * 1.5, LOOK_MAX_S)
-            with contextlib.suppress(TransferError):  # if it lasts, `finish` reports it
+            with contextlib.suppress(*CHORE_ERRORS):  # if it lasts, `finish` reports it
                 if await self._catch_up(always=False):
                     delay_s = LOOK_FIRST_S
 
@@ -51,7 +51,7 @@ class Streams:
         site, sent_any = self._site, False
         for name in self._sent:
             while True:
-                offset, data = await site.lane.run(_read_from, site.path(name), self._sent[name])
+                offset, data = await site.lane.run(read_from, site.path(name), self._sent[name])
                 is_last = len(data) < CHUNK_BYTES
                 if data or always:
                     query: dict[str, str | int] = {"name": name, "offset": offset}
@@ -61,14 +61,3 @@ class Streams:
                 if is_last:
                     break
         return sent_any
-
-
-def _read_from(path: str, offset: int) -> tuple[int, bytes]:
-    """Starts again from the top if the job has cut the file short."""
-    try:
-        descriptor, status = open_regular(path, os.O_NOFOLLOW)
-        with open(descriptor, "rb") as file:
-            offset = file.seek(offset if offset <= status.st_size else 0)
-            return offset, file.read(CHUNK_BYTES)
-    except OSError:
-        return offset, b""

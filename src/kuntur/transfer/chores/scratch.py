@@ -1,56 +1,25 @@
 """Making and deleting scratch folders, which is most of what a trivial job costs."""
 
-import asyncio
-import logging
+import contextlib
 import os
 import stat
 from collections.abc import Mapping
 
-from kuntur.transfer.agent import FileAgent
 from kuntur.transfer.folders import remove_tree
 
-REMOVE_AFTER_S = 0.02
 FOLDER_MODE, FILE_MODE = 0o700, 0o600
 
 
-class Leftovers:
-    """Folders go in batches, which saves waking a thread for each. Until then, one may be used again."""
-
-    def __init__(self, agent: FileAgent) -> None:
-        self._lane = agent.lane()
-        self._folders: dict[str, str | None] = {}
-        self._timer: asyncio.TimerHandle | None = None
-
-    def add(self, scratch: str, spare_for: str | None = None) -> None:
-        """`spare_for` is the user whose next job may have the folder, if it proves to be untouched."""
-        self._folders[scratch] = spare_for
-        self._timer = self._timer or asyncio.get_running_loop().call_later(REMOVE_AFTER_S, self._remove)
-
-    def take_spare(self, user: str) -> str | None:
-        for scratch, spare_for in self._folders.items():
-            if spare_for == user:
-                del self._folders[scratch]
-                return scratch
-        return None
-
-    async def flush(self) -> None:
-        self._remove()
-        await self._lane.run(remove_all, [])
-
-    def _remove(self) -> None:
-        folders, self._folders, self._timer = list(self._folders), {}, None
-        if folders:
-            self._lane.then(remove_all, folders)
-
-
-def make_scratch(scratch: str, files: Mapping[str, bytes], spare: str | None = None) -> bool:
-    """Returns whether the spare became the folder, which is far cheaper. Blocks, as do the rest."""
+def make_scratch(scratch: str, files: dict[str, bytes], spare: str | None) -> bool:
+    """Returns whether the spare became the folder, which is far cheaper."""
     if spare and _reuse(spare, scratch, files):
         return True
     try:
         os.mkdir(scratch, FOLDER_MODE)
     except FileNotFoundError:  # as after a sweep of /tmp
         os.makedirs(scratch, FOLDER_MODE)
+    except FileExistsError:  # the input is being fetched again
+        remove_all([f"{scratch}/{name}" for name in files])
     for name, content in files.items():
         descriptor = os.open(f"{scratch}/{name}", os.O_WRONLY | os.O_CREAT | os.O_EXCL, FILE_MODE)
         try:
@@ -61,11 +30,28 @@ def make_scratch(scratch: str, files: Mapping[str, bytes], spare: str | None = N
 
 
 def remove_all(folders: list[str]) -> None:
+    """One that cannot be deleted does not keep the rest."""
+    failure = None
     for folder in folders:
         try:
             remove_tree(folder)
         except OSError as error:
-            logging.warning("Could not delete %s: %s", folder, error)
+            failure = failure or error
+    if failure:
+        raise failure
+
+
+def clear_folder(folder: str, start: str, kept: list[str], run: str) -> None:
+    """Delete all whose names have this start, except what is `kept` or has a `run` in its name."""
+    for name in os.listdir(folder):
+        if name.startswith(start) and f"{folder}/{name}" not in kept and not (run and run in name):
+            while os.path.lexists(f"{folder}/{name}"):
+                with contextlib.suppress(FileNotFoundError):  # an agent that is ending is deleting it too
+                    remove_tree(f"{folder}/{name}")
+
+
+def is_folder(path: str) -> bool:
+    return os.path.isdir(path)
 
 
 def _reuse(spare: str, scratch: str, files: Mapping[str, bytes]) -> bool:

@@ -1,4 +1,4 @@
-"""Telling what a job made or changed from what it was given. Everything here blocks."""
+"""Telling what a job made or changed from what it was given."""
 
 import hashlib
 import os
@@ -48,4 +48,4 @@ def changes_since(snapshot: Collection[int], scratch: str) -> Changes:
 
 def _mark(name: str, status: os.stat_result) -> int:
     facts = ascii((name, status.st_ino, status.st_size, status.st_mtime_ns)).encode()
-    return int.from_bytes(hashlib.blake2b(facts, digest_size=8).digest())
+    return int.from_bytes(hashlib.blake2b(facts, digest_size=7).digest())
