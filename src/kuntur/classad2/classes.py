@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from kuntur import classad
-from kuntur.classad import ERROR, UNDEFINED, AbsTime, Ad, Context, Expr, ParseError, RelTime, Special
+from kuntur.classad import ERROR, UNDEFINED, AbsTime, Ad, Context, Expr, ParseError, RelTime, Special, UserMap
 from kuntur.classad.ad import NestedAd
 from kuntur.classad.context import OutOfSteps
 from kuntur.classad.convert import ad_from_node, to_node
@@ -23,6 +23,9 @@ from kuntur.classad2.enums import Value
 from kuntur.classad2.errors import ClassAdException, UnreadableAd
 
 _TOO_LARGE = "The expression refers to too much to follow."
+
+# What userMap() reads, by lower-case name. htcondor2 fills it from the configuration.
+USER_MAPS: dict[str, UserMap] = {}
 
 
 class ExprTree:
@@ -45,7 +48,7 @@ class ExprTree:
     __hash__ = None  # type: ignore[assignment]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ExprTree, (str(self._expr),)
+        return type(self), (str(self._expr),)
 
     def eval(self, scope: ClassAd | None = None, target: ClassAd | None = None) -> Any:
         """The value, with `scope` as MY and `target` as TARGET. The items of a list stay unevaluated."""
@@ -57,7 +60,7 @@ class ExprTree:
 
     def _evaluate(self, scope: ClassAd | None, target: ClassAd | None) -> classad.Value:
         my = None if scope is None else unwrap_ad(scope, "scope")
-        return self._expr.evaluate(my, None if target is None else unwrap_ad(target, "target"))
+        return self._expr.evaluate(my, None if target is None else unwrap_ad(target, "target"), _context())
 
 
 class ClassAd(MutableMapping[str, Any]):
@@ -103,12 +106,14 @@ class ClassAd(MutableMapping[str, Any]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ClassAd) or len(self) != len(other):
             return False
-        return all(name in other and self.lookup(name) == other.lookup(name) for name in self._ad)
+        return all(
+            name in other and ClassAd.lookup(self, name) == ClassAd.lookup(other, name) for name in self._ad
+        )
 
     __hash__ = None  # type: ignore[assignment]
 
     def __reduce__(self) -> tuple[object, ...]:
-        return ClassAd, (str(Expr(to_node(self._ad))),)
+        return type(self), (str(Expr(to_node(self._ad))),)
 
     def __repr__(self) -> str:
         return classad.unparse(self._ad)
@@ -136,11 +141,11 @@ class ClassAd(MutableMapping[str, Any]):
         """The value of an attribute."""
         if attr not in self:
             raise KeyError(attr)
-        return _value_to_python(self._ad.evaluate(attr), self)
+        return _value_to_python(self._ad.evaluate(attr, None, _context()), self)
 
     def matches(self, ad: ClassAd) -> bool:
         """Whether this ad meets the Requirements of `ad`."""
-        return classad.accepts(unwrap_ad(ad), self._ad)
+        return classad.accepts(unwrap_ad(ad), self._ad, _context())
 
     def symmetricMatch(self, ad: ClassAd) -> bool:
         """Whether each ad meets the Requirements of the other."""
@@ -151,7 +156,7 @@ class ClassAd(MutableMapping[str, Any]):
         from kuntur.classad.flatten import flatten
 
         try:
-            return _to_python(flatten(_node_of(expr), self._ad, Context(None)), self._ad)
+            return _to_python(flatten(_node_of(expr), self._ad, _context()), self._ad)
         except OutOfSteps:
             raise ClassAdException(_TOO_LARGE) from None
 
@@ -166,14 +171,14 @@ class ClassAd(MutableMapping[str, Any]):
 
     def _trace(self, expr: ExprTree) -> Names:
         try:
-            return trace_names(_node_of(expr), self._ad, Context(None))
+            return trace_names(_node_of(expr), self._ad, _context())
         except OutOfSteps:
             raise ClassAdException(_TOO_LARGE) from None
 
 
-def wrap_ad(ad: Ad) -> ClassAd:
+def wrap_ad(ad: Ad, kind: type[ClassAd] = ClassAd) -> ClassAd:
     """A ClassAd that shares its attributes with `ad`."""
-    wrapped = ClassAd()
+    wrapped = kind.__new__(kind)
     wrapped._ad = ad
     return wrapped
 
@@ -182,6 +187,10 @@ def unwrap_ad(ad: object, role: str = "ad") -> Ad:
     if not isinstance(ad, ClassAd):
         raise TypeError(f"{role} must be a ClassAd")
     return ad._ad
+
+
+def _context() -> Context:
+    return Context(None, user_maps=USER_MAPS)
 
 
 def _node_of(expr: object) -> Node:

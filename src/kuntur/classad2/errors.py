@@ -11,8 +11,8 @@ class ClassAdException(Exception):
         _last[0] = str(self)
 
 
-class UnreadableAd(ClassAdException, ValueError):
-    """Programs catch either, since HTCondor raises now one and now the other."""
+class UnreadableAd(ClassAdException, ValueError, SyntaxError):
+    """Programs catch any of these, since HTCondor raises now one and now another."""
 
 
 def lastError() -> str:

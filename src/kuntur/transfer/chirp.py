@@ -9,6 +9,13 @@ SOCKET_VARIABLE = "_KUNTUR_CHIRP"
 LINE_BYTES_MAX = 1 << 20
 NOT_AUTHENTICATED, UNKNOWN = -1, -127
 
+# The numbers that answer stat and statfs.
+FILE_STATUS = (
+    "device", "inode", "mode", "nlink", "uid", "gid", "rdevice", "size", "blksize", "blocks",
+    "atime", "mtime", "ctime",
+)  # fmt: skip
+FILE_SYSTEM_STATUS = ("f_type", "f_bsize", "f_blocks", "f_bfree", "f_bavail", "f_files", "f_ffree")
+
 ERRNOS = {
     -2: errno.EACCES, -3: errno.ENOENT, -4: errno.EEXIST, -5: errno.EFBIG, -6: errno.ENOSPC, -7: errno.ENOMEM,
     -8: errno.EINVAL, -9: errno.EMFILE, -10: errno.EBUSY, -11: errno.EAGAIN, -12: errno.EBADF,

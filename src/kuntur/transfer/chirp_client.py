@@ -14,10 +14,16 @@ PIECE_BYTES = 1 << 20
 class ChirpClient:
     """A command that fails raises OSError."""
 
-    def __init__(self) -> None:
-        cookie, self._socket = _connect()
+    def __init__(self, address: tuple[str, int, str] | None = None, timeout: float | None = None) -> None:
+        """`address` is a host, a port and a cookie; by default, those of this job."""
+        cookie, self._socket = _connect(address)
+        self._socket.settimeout(timeout)
         self._reader = self._socket.makefile("rb")
         self.call("cookie", cookie)
+
+    def close(self) -> None:
+        self._reader.close()
+        self._socket.close()
 
     def call(self, *words: str | int, data: bytes = b"") -> int:
         self._socket.sendall(line_of([str(word) for word in words]) + data)
@@ -53,9 +59,11 @@ def _alive(data: bytes) -> bytes:
     return data
 
 
-def _connect() -> tuple[str, socket.socket]:
+def _connect(given: tuple[str, int, str] | None) -> tuple[str, socket.socket]:
     cookie, _, address = os.environ.get(SOCKET_VARIABLE, "").partition(" ")
     try:
+        if given:
+            return given[2], socket.create_connection(given[:2])
         if os.path.exists(address):
             connected = socket.socket(socket.AF_UNIX)
             connected.connect(address)

@@ -10,13 +10,9 @@ from typing import BinaryIO
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, parse
 from kuntur.model.errors import KunturError
+from kuntur.transfer.chirp import FILE_STATUS, FILE_SYSTEM_STATUS
 from kuntur.transfer.chirp_client import PIECE_BYTES, ChirpClient
 
-STATUS = (
-    "device", "inode", "mode", "nlink", "uid", "gid", "rdevice", "size", "blksize", "blocks",
-    "atime", "mtime", "ctime",
-)  # fmt: skip
-FILE_SYSTEM = ("f_type", "f_bsize", "f_blocks", "f_bfree", "f_bavail", "f_files", "f_ffree")
 PLACE = (Option("offset", "OFFSET"), Option("stride", "LENGTH SKIP"))
 OPTIONS = {
     "put": (Option("mode", "LETTERS"), Option("perm", "OCTAL")),
@@ -104,7 +100,7 @@ def _getdir(chirp: ChirpClient, options: Arguments, words: list[str]) -> None:
     lines = os.fsdecode(b"".join(chirp.content("getlongdir", *words))).split("\n")
     for name, numbers in zip(lines[::2], lines[1::2], strict=False):
         print(name)
-        _show(STATUS, map(int, numbers.split()), "\t")
+        _show(FILE_STATUS, map(int, numbers.split()), "\t")
 
 
 def _access(chirp: ChirpClient, _: Arguments, words: list[str]) -> None:
@@ -150,9 +146,9 @@ COMMANDS: dict[str, tuple[str, Run]] = {
         lambda chirp, given, words: chirp.call("symlink" if "s" in given else "link", *words),
     ),
     "readlink": ("REMOTE", _printing("readlink")),
-    "stat": ("REMOTE", _status("stat", STATUS)),
-    "lstat": ("REMOTE", _status("lstat", STATUS)),
-    "statfs": ("REMOTE", _status("statfs", FILE_SYSTEM)),
+    "stat": ("REMOTE", _status("stat", FILE_STATUS)),
+    "lstat": ("REMOTE", _status("lstat", FILE_STATUS)),
+    "statfs": ("REMOTE", _status("statfs", FILE_SYSTEM_STATUS)),
     "access": ("REMOTE LETTERS", _access),
     "chmod": ("REMOTE OCTAL", lambda chirp, _, words: chirp.call("chmod", words[0], _number(words[1], 8))),
     "chown": ("REMOTE UID GID", _plain("chown")),

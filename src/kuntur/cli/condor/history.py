@@ -110,7 +110,7 @@ def _source(config: Config, arguments: Arguments, scan: _Scan) -> Source:
         jobs = list(jobs_in_log(log))
         return LocalAds(scan.over(jobs if scan.forwards else reversed(jobs)))
     if arguments.last("file", "search", "startd"):
-        from kuntur.cli.condor.history_file import read_records
+        from kuntur.eventlog.history_records import read_records
 
         records = read_records(_files(config, arguments), scan.forwards)
         return LocalAds(record.ad() for record in scan.over(records))
