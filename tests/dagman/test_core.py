@@ -178,6 +178,13 @@ def test_the_final_node_runs_once_after_removal_and_decides(rig, code, exit_code
     assert (dag.finish, dag.submitted) == (Finish(exit_code, True), [("a", 0), ("f", 0)])
 
 
+def test_a_final_node_that_succeeds_leaves_failures_to_be_rescued(rig):
+    dag = rig("a", "FINAL f s.sub")
+    dag.end("a", 1)
+    dag.end("f")
+    assert dag.finish == Finish(0, True)
+
+
 def test_recovery_during_the_final_node_starts_nothing_else(rig):
     dag = rig("a b c", "ABORT-DAG-ON a 2; PARENT b CHILD c; FINAL f s.sub")
     dag.end("a", 2)

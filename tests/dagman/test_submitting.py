@@ -103,7 +103,9 @@ def test_a_dags_own_configuration_may_allow_its_names(write):
         good_sub=GOOD,
         own="DAGMAN_ALLOW_ANY_NODE_NAME_CHARACTERS = true",
     )
-    assert "/own" in prepare(["a.dag"], Options()).text
+    assert prepare(["a.dag"], Options()).warnings == []
+    with pytest.raises(KunturError, match="one configuration file"):
+        prepare(["a.dag"], Options({"config": "other"}))
 
 
 def test_dagmans_own_facts_survive_the_log_and_a_torn_event(tmp_path):

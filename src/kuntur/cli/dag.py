@@ -1,25 +1,17 @@
 """`kuntur dag`"""
 
-from __future__ import annotations
-
 import json
 import os
 import sys
 import time
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from kuntur.classad import Ad
-from kuntur.client import AccessPoint, Selection
+from kuntur.client import AccessPoint
 from kuntur.config import load
 from kuntur.model.arguments import arguments_of
-from kuntur.model.errors import KunturError
-from kuntur.model.states import JobStatus
-
-if TYPE_CHECKING:
-    from kuntur.dagman.options import Options
 
 app = typer.Typer(no_args_is_help=True, help="Run and watch workflows.")
 
@@ -68,7 +60,7 @@ def status(
     from rich.live import Live
 
     from kuntur.cli.dag_views import status_text
-    from kuntur.dagman.overview import find_dagman, summarize
+    from kuntur.dagman.overview import find_dagman, is_over, summarize
 
     access_point, console = AccessPoint(load()), Console(highlight=False, soft_wrap=True)
     is_live = follow and console.is_terminal and not as_json
@@ -76,7 +68,7 @@ def status(
     with Live(console=console if is_live else Console(quiet=True), auto_refresh=False) as live:
         while True:
             ad = find_dagman(access_point, dag_id)
-            summary = summarize(access_point, ad, _dag_of(ad)[0])
+            summary = summarize(access_point, ad)
             if is_live:
                 live.update(status_text(summary), refresh=True)
             elif shown != (shown := summary | {"seconds": 0}):
@@ -84,7 +76,7 @@ def status(
                     print(json.dumps(summary), flush=True)
                 else:
                     console.print(status_text(summary))
-            if not follow or _is_over(ad):
+            if not follow or is_over(ad):
                 break
             time.sleep(FOLLOW_INTERVAL_S)
     if follow and summary["exit_code"] != 0:
@@ -96,19 +88,18 @@ def halt(
     dag_id: DagId, reason: Annotated[str, typer.Option("--reason", "-r", help="Why, for dagman.out.")] = ""
 ) -> None:
     """Start nothing new. Once its running nodes end, the DAG writes a rescue file and exits."""
-    from kuntur.dagman.files import replace
+    from kuntur.dagman import control
 
-    replace(_halt_file(dag_id), [reason, "\n"])
+    control.halt(AccessPoint(load()), dag_id, reason)
     print(f"DAG {dag_id} is halted. Its running nodes go on.")
 
 
 @app.command()
 def resume(dag_id: DagId) -> None:
     """Let a halted DAG go on."""
-    try:
-        os.remove(_halt_file(dag_id))
-    except FileNotFoundError:
-        raise KunturError(f"DAG {dag_id} is not halted") from None
+    from kuntur.dagman import control
+
+    control.resume(AccessPoint(load()), dag_id)
     print(f"DAG {dag_id} is resumed.")
 
 
@@ -123,14 +114,12 @@ def throttle(
     submissions: Annotated[int | None, typer.Option(min=1, help="The most at once.")] = None,
 ) -> None:
     """Change a running DAG's limits on nodes in the queue, idle jobs, scripts and submissions."""
-    from kuntur.dagman.own_job import THROTTLE_ATTRIBUTES
+    from kuntur.dagman import control
 
-    limits = zip(THROTTLE_ATTRIBUTES, (nodes, idle, pre, post, hold, submissions), strict=True)
-    if not (changes := {name: limit for name, limit in limits if limit is not None}):
+    given = zip(control.THROTTLES, (nodes, idle, pre, post, hold, submissions), strict=True)
+    if not (limits := {name: limit for name, limit in given if limit is not None}):
         raise typer.BadParameter("give at least one limit")
-    access_point = AccessPoint(load())
-    _unfinished(access_point, dag_id)
-    access_point.edit(Selection([dag_id]), changes)
+    changes = control.throttle(AccessPoint(load()), dag_id, limits)
     print(*(f"{name} = {limit}" for name, limit in changes.items()), sep="\n")
 
 
@@ -145,6 +134,7 @@ def graph(
     """Draw a DAG, with each node coloured by its state."""
     from rich.console import Console
 
+    from kuntur.cli.condor.dagman import dag_of
     from kuntur.cli.dag_views import graph_data, graph_text
     from kuntur.dagman import reports
     from kuntur.dagman.options import Options
@@ -152,7 +142,7 @@ def graph(
 
     if dag.replace(".", "", 1).isdecimal() and not os.path.isfile(dag):
         ad = find_dagman(AccessPoint(load()), dag)
-        workflow = replay(*_dag_of(ad), ad)
+        workflow = replay(*dag_of(arguments_of(ad)), ad)
     else:
         workflow = replay([dag], Options(), Ad())
     if dot:
@@ -161,30 +151,3 @@ def graph(
         print(json.dumps(graph_data(workflow)))
     else:
         Console(highlight=False, soft_wrap=True).print(graph_text(workflow))
-
-
-def _dag_of(ad: Ad) -> tuple[Sequence[str], Options]:
-    from kuntur.cli.condor.dagman import dag_of
-
-    return dag_of(arguments_of(ad))
-
-
-def _is_over(ad: Ad) -> bool:
-    return ad.integer("JobStatus") in (JobStatus.COMPLETED, JobStatus.REMOVED)
-
-
-def _unfinished(access_point: AccessPoint, dag_id: str) -> Ad:
-    from kuntur.dagman.overview import find_dagman
-
-    ad = find_dagman(access_point, dag_id)
-    if _is_over(ad):
-        raise KunturError(f"DAG {dag_id} has ended. Submit it again to go on from its rescue file")
-    return ad
-
-
-def _halt_file(dag_id: str) -> str:
-    from kuntur.dagman.files import Paths
-
-    ad = _unfinished(AccessPoint(load()), dag_id)
-    paths = Paths(*_dag_of(ad), ad.text("Iwd"))
-    return paths.whole(paths.halt)

@@ -56,6 +56,7 @@ def status_text(summary: Mapping[str, Any]) -> Text:
         (State.SUBMITTED, nodes["prerun"] + nodes["queued"] + nodes["postrun"], "running"),
         (State.NOT_READY, nodes["ready"] + nodes["unready"], "waiting to begin"),
         (State.ERROR, nodes["failed"], "failed"),
+        (State.ERROR, nodes["stopped"], "stopped with the DAG"),
         (State.FUTILE, nodes["futile"], "will not run, because one above failed"),
     )
     for state, count, what in groups:

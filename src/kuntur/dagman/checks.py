@@ -20,7 +20,7 @@ _LOOKS_OUTSIDE = r"(?im)^\s*(?:include\b|(?:queue|iterate)\b.*\b(?:from(?!\s*\()
 def check_descriptions(
     dag: Dag, site: Site, config: Config, is_strict: bool = False
 ) -> tuple[list[Problem], list[Problem]]:
-    """Mistakes, and what is one only if nothing mends the file before its node starts."""
+    """Mistakes, and doubts: what a script may yet mend, or the DAG is written to survive."""
     mistakes: list[Problem] = []
     doubts: list[Problem] = []
     appends = config.boolean("DAGMAN_DEFAULT_APPEND_VARS")
@@ -41,7 +41,8 @@ def check_descriptions(
             problem = Problem(
                 f"{error.message} (node {node.name})", error.origin or node.origin, node.kind.value
             )
-            (doubts if node.pre and not node.inline else mistakes).append(problem)
+            is_provided_for = (node.pre and not node.inline) or node.post or node.kind is Kind.SERVICE
+            (doubts if is_provided_for and not is_strict else mistakes).append(problem)
         if len(mistakes) == PROBLEMS_MAX:
             break
     return mistakes, doubts[:PROBLEMS_MAX]

@@ -44,7 +44,6 @@ def prepare(
     directory: str = "",
     environ: Mapping[str, str] = os.environ,
     *,
-    extended_commands: str | None = None,
     is_checked: bool = True,
     depth: int = 0,
 ) -> ManagerJob:
@@ -70,7 +69,7 @@ def prepare(
     if "force" in options and options.number("DoRescueFrom"):
         raise OptionError("-force sets rescue files aside, so it cannot go with -DoRescueFrom")
     if is_checked:
-        _check(dag, config, options, paths, start, extended_commands)
+        _check(dag, config, options, paths, start)
     text = _description(dag, config, options, paths)
     _clear_the_way(paths, options, config, resumes=bool(start))
     if "do_recurse" in options and depth < NESTING_MAX:
@@ -108,15 +107,11 @@ def subdag_options(options: Options, dag: Dag, is_first_try: bool) -> Options:
     return inner
 
 
-def _check(
-    dag: Dag, config: Config, options: Options, paths: Paths, start: str, extended_commands: str | None
-) -> None:
+def _check(dag: Dag, config: Config, options: Options, paths: Paths, start: str) -> None:
     policy_of(config, options)
     if start:
         rescue.apply(dag, paths, start, config)
-    if extended_commands is None:
-        extended_commands = config.text("EXTENDED_SUBMIT_COMMANDS")
-    site = Site.here(config, extended_commands)._replace(directory=paths.directory)
+    site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))._replace(directory=paths.directory)
     mistakes, doubts = check_descriptions(dag, site, config)
     if mistakes:
         raise DagError(mistakes)
@@ -140,7 +135,7 @@ def _clear_the_way(paths: Paths, options: Options, config: Config, resumes: bool
         raise KunturError(
             "".join(f'"{path}" already exists.\n' for path in found)
             + "This DAG was submitted before. Use -force to run it from the beginning, "
-            "or -update_submit to keep its files."
+            "-DoRecovery to go on with a run that was cut short, or -update_submit to keep its files."
         )
     paths.remove(paths.halt)
 
@@ -170,7 +165,6 @@ def _description(dag: Dag, config: Config, options: Options, paths: Paths) -> st
         "environment": _quoted(join_environment(_environment(dag, options, paths))),
         "batch_name": literal(options.text("batch-name")),
         "batch_id": literal(options.text("batch-id")),
-        "priority": options.text("Priority"),
         "notification": options.text("notification"),
         **{f"My.{name}": value for name, value in dag.attributes.items()},
     }
@@ -185,11 +179,7 @@ def _description(dag: Dag, config: Config, options: Options, paths: Paths) -> st
 
 
 def _environment(dag: Dag, options: Options, paths: Paths) -> dict[str, str]:
-    # Empty values too, so that a sub-DAG does not inherit those of its parent.
-    variables = dag.environment | {
-        "_CONDOR_DAGMAN_LOG": paths.diary,
-        "_CONDOR_DAGMAN_CONFIG_FILE": dag.config_file and paths.whole(dag.config_file),
-    }
+    variables = dag.environment | {"_CONDOR_DAGMAN_LOG": paths.diary}
     for text in options.values("insert_env"):
         try:
             variables.update(split_assignments(text))

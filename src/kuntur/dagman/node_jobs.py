@@ -81,7 +81,7 @@ class NodeJobs:
             text,
             self._site._replace(now=int(time.time())),
             self._config,
-            Checks(Files()),
+            Checks(Files(), "warn"),  # a job whose input is missing is held, and can be mended in place
             lambda: job.patiently(job.access_point.reserve_cluster),
             before,
             after,

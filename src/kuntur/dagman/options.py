@@ -42,7 +42,7 @@ ROWS = (
     Row("batch-i|d", "ID", _DAGMAN, "their batch id"),
     Row("a|ppend", "LINE", _SUBMISSION, "add a line to DAGMan's submit file; may be repeated", "AppendLines"),
     Row("insert_s|ub_file", "FILE", _SUBMISSION, "add a file's lines to it", "AppendFile"),
-    Row("con|fig", "FILE", _SUBMISSION, "a configuration file for this DAG", "ConfigFile"),
+    Row("con|fig", "FILE", _DAGMAN, "a configuration file for this DAG", "ConfigFile"),
     Row("UseD|agDir", "", _SUBDAGS, "run each DAG from the folder of its file"),
     Row("out|file_dir", "FOLDER", _SUBDAGS, "where to write the dagman.out file"),
     Row("Lock|file", "FILE", _DAGMAN, "the lock file"),

@@ -1,5 +1,6 @@
 """How a DAG is doing, as data: from its job's ad, or node by node from its files."""
 
+import itertools
 import json
 import os
 import time
@@ -17,6 +18,7 @@ from kuntur.dagman.options import Options
 from kuntur.dagman.run import ATTRIBUTE, Run
 from kuntur.dagman.settings import load_dag, policy_of
 from kuntur.eventlog.reader import EventLogReader
+from kuntur.model.arguments import arguments_of
 from kuntur.model.errors import KunturError
 from kuntur.model.ids import parse_selector
 from kuntur.model.states import JobStatus, Universe
@@ -42,16 +44,24 @@ def find_dagman(access_point: AccessPoint, job_id: str) -> Ad:
     ad = find_job(access_point, job_id)
     if ad is None:
         raise KunturError(f"No DAG found for ID {job_id}")
-    if ad.integer("JobUniverse") != Universe.SCHEDULER or " -dag " not in f" {ad.text('Arguments').lower()}":
+    if ad.integer("JobUniverse") != Universe.SCHEDULER or not files_of(ad):
         raise KunturError(f"Job {job_id} is not a DAG")
     return ad
 
 
-def summarize(access_point: AccessPoint, ad: Ad, files: Sequence[str]) -> dict[str, Any]:
+def files_of(ad: Ad) -> list[str]:
+    return [word for option, word in itertools.pairwise(arguments_of(ad)) if option.lower() == "-dag"]
+
+
+def is_over(ad: Ad) -> bool:
+    return ad.integer("JobStatus") in (JobStatus.COMPLETED, JobStatus.REMOVED)
+
+
+def summarize(access_point: AccessPoint, ad: Ad) -> dict[str, Any]:
     status = JobStatus(ad.integer("JobStatus"))
-    is_over = status in (JobStatus.COMPLETED, JobStatus.REMOVED)
-    until = ad.integer("EnteredCurrentStatus") if is_over else int(time.time())
+    until = ad.integer("EnteredCurrentStatus") if is_over(ad) else int(time.time())
     nodes = {name.lower(): ad.integer(f"DAG_Nodes{name}") for name in _NODE_COUNTS}
+    nodes["stopped"] = 2 * nodes["total"] - sum(nodes.values())  # under way when the DAG was ended
     jobs = {
         name.lower(): ad.integer(f"DAG_Jobs{name}")
         for name in ("Submitted", "Running", "Idle", "Held", "Failed")
@@ -59,10 +69,10 @@ def summarize(access_point: AccessPoint, ad: Ad, files: Sequence[str]) -> dict[s
     jobs["succeeded"] = ad.integer("DAG_JobsCompleted") - jobs["failed"]
     run_seconds = ad.integer("DAG_RunTime")
     run = Run.parse(ad.text(ATTRIBUTE))
-    rescue_file = os.path.join(ad.text("Iwd"), run.rescue) if run and run.rescue and is_over else ""
+    rescue_file = os.path.join(ad.text("Iwd"), run.rescue) if run and run.rescue and is_over(ad) else ""
     return {
         "id": f"{ad.integer('ClusterId')}.{ad.integer('ProcId')}",
-        "files": list(files),
+        "files": files_of(ad),
         "job_status": status.name.lower(),
         "dag_status": DagStatus(ad.integer("DAG_Status")).name.lower(),
         "exit_code": ad.integer("ExitCode") if status is JobStatus.COMPLETED else None,

@@ -27,6 +27,9 @@ FAILURES_SHOWN_MAX = 20
 PAUSE_MAX_S = 2.0
 PROVISIONING_COMPLETE = 2
 
+# Busy, restarting, or unable to write. After the last a request may yet take effect, so it must be repeated.
+_PASSING = (429, 503, 507)
+
 Result = TypeVar("Result")
 
 
@@ -49,7 +52,7 @@ class OwnJob:
             try:
                 return call()
             except (Unreachable, Refused) as error:
-                if isinstance(error, Refused) and error.status not in (429, 503):
+                if isinstance(error, Refused) and error.status not in _PASSING:
                     raise
                 if not is_said:
                     self._say(f"Waiting for the access point: {error}")
@@ -123,7 +126,7 @@ def progress_attributes(workflow: Workflow) -> dict[str, Stored]:
         "DAG_NodesHoldrun": workflow.running_scripts[When.HOLD],
         "DAG_NodesReady": counts.ready,
         "DAG_NodesUnready": counts.unready,
-        "DAG_NodesFailed": counts.failed,
+        "DAG_NodesFailed": len(workflow.nodes.failed),
         "DAG_NodesFutile": counts.futile,
         "DAG_JobsSubmitted": census.submitted,
         "DAG_JobsIdle": census.queued[JobState.IDLE],

@@ -24,30 +24,28 @@ def load_dag(
 ) -> tuple[Dag, Config]:
     """A DAG and its configuration, each of which has a say in the other. Raises DagError or ConfigError."""
     config = load("DAGMAN", None, environ)
-    named = options.text("config") or config.text("DAGMAN_CONFIG_FILE")
-    if named:
-        read_further(config, os.path.join(directory, named))
     naming = _naming(config)
     try:
         dag = _read(files, options, directory, naming)
     except DagError as error:
-        if named or not error.config_file:
-            raise
-        # Its own file may allow the names that were refused.
-        read_further(config, os.path.join(directory, error.config_file))
-        if _naming(config) == naming:
+        _add_own_file(config, options, directory, error.config_file)
+        if _naming(config) == naming:  # or else its own file may allow the names that were refused
             raise
         return _read(files, options, directory, _naming(config)), config
-    if not named and dag.config_file:
-        read_further(config, os.path.join(directory, dag.config_file))
-        if _naming(config) != naming:
-            dag = _read(files, options, directory, _naming(config))
-    elif "config" in options and dag.config_file not in ("", os.path.normpath(named)):
-        raise ConfigError(
-            f"a DAG has one configuration file: -config names {named}, CONFIG {dag.config_file}"
-        )
-    dag.config_file = named or dag.config_file
+    own_file = _add_own_file(config, options, directory, dag.config_file)
+    if _naming(config) != naming:
+        dag = _read(files, options, directory, _naming(config))
+    dag.config_file = own_file
     return dag, config
+
+
+def _add_own_file(config: Config, options: Options, directory: str, in_dag: str) -> str:
+    named = options.text("config")
+    if named and in_dag not in ("", os.path.normpath(named)):
+        raise ConfigError(f"a DAG has one configuration file: -config names {named}, and CONFIG {in_dag}")
+    if path := named or in_dag or config.text("DAGMAN_CONFIG_FILE"):
+        read_further(config, os.path.join(directory, path))
+    return path
 
 
 def _naming(config: Config) -> tuple[bool, bool]:

@@ -188,7 +188,7 @@ class Shell:
         if lost:
             nodes_log.append(self._log, lost)
         self._missing = missing
-        self._audit_at = time.monotonic() + min(LOST_AFTER_S if missing else math.inf, self._audit_interval_s)
+        self._audit_at = time.monotonic() + (LOST_AFTER_S if missing else self._audit_interval_s)
 
     def _answered(self, answer: Answer) -> None:
         node = answer.order.node

@@ -13,7 +13,7 @@ from kuntur.dagman.core.actions import DagStatus
 from kuntur.dagman.core.workflow import EXIT_FAILED, Workflow
 from kuntur.dagman.diary import ALWAYS, Diary
 from kuntur.dagman.files import Lock, Paths
-from kuntur.dagman.language import DagError
+from kuntur.dagman.language import CycleError
 from kuntur.dagman.options import Options
 from kuntur.dagman.own_job import THROTTLE_ATTRIBUTES, OwnJob, edited_throttles
 from kuntur.dagman.reporter import Reporter
@@ -56,8 +56,7 @@ def run_dag(files: Sequence[str], options: Options, *, only_draws: bool = False,
         )
         diary.say(f"ERROR: {text}", ALWAYS)
         print(f"ERROR: {text}", file=sys.stderr)
-        is_cycle = isinstance(error, DagError) and "form a cycle" in error.problems[0].reason
-        status = DagStatus.CYCLE if is_cycle else DagStatus.ERROR
+        status = DagStatus.CYCLE if isinstance(error, CycleError) else DagStatus.ERROR
         job.publish({"DAG_Status": status.value, "DAG_Error": str(text)})
         exit_code = EXIT_FAILED
     diary.close(exit_code)
@@ -79,6 +78,8 @@ def _run(
         diary.say(f"Parsing {file} ...")
     gc.disable()  # the graph lasts as long as the process, and need never be searched for garbage
     dag, config = load_dag(files, options, "", os.environ)
+    for name in ("_CONDOR_DAGMAN_LOG", "_CONDOR_DAGMAN_CONFIG_FILE"):  # not for a sub-DAG to inherit
+        os.environ.pop(name, None)
     diary.verbosity = options.number("debug", config.integer("DAGMAN_VERBOSITY"))
     policy = policy_of(config, options)
     if only_draws:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from kuntur.dagman.core.actions import Submit
 from kuntur.model.errors import KunturError
 
-THREADS = 4
+THREADS = 32
 # Up to this many nodes go strictly in order, by one thread.
-ORDERLY_BACKLOG_MAX = 16
+ORDERLY_BACKLOG_MAX = 40
 
 
 class Answer(NamedTuple):

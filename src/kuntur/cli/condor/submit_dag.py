@@ -1,5 +1,6 @@
 """condor_submit_dag."""
 
+import gc
 import re
 import sys
 
@@ -39,7 +40,9 @@ def _main(arguments: Arguments) -> int:
 
     if not arguments.positionals:
         raise UsageError("name a DAG file; -help lists the options")
+    gc.disable()  # searching a large graph for garbage, now or on exit, would only delay its start
     job = manager_job.prepare(arguments.positionals, dag_options(arguments))
+    gc.freeze()
     lines = [f"Resuming from {job.resumes_from}"] if job.resumes_from else []
     if "no_submit" not in arguments:
         config = load("SUBMIT")

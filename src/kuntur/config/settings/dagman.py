@@ -146,6 +146,6 @@ SETTINGS: tuple[Setting, ...] = (
         " || DAG_Finished =?= true)",
         "When the DAGMan job leaves the queue. After any other exit it runs again, and recovers.",
     ),
-    Setting("DAGMAN_CONFIG_FILE", "path", "", "The DAG's own configuration. condor_submit_dag sets it."),
+    Setting("DAGMAN_CONFIG_FILE", "path", "", "The configuration file of a DAG that names none."),
     Setting("DAGMAN_LOG", "path", "", "The dagman.out file. condor_submit_dag sets it."),
 )

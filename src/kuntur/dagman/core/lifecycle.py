@@ -127,6 +127,8 @@ class Lifecycle:
         elif fact.what is What.PRE_SKIPPED:
             progress.code = 0
             self._succeed(progress)
+        elif fact.what is What.PRE_FAILED and fact.code == 0:  # under ABORT-DAG-ON 0
+            progress.code, self.aborter = 0, self.aborter or progress
         elif fact.what is What.PRE_FAILED:
             progress.code = progress.pre_code = fact.code
             progress.detail = f"PRE script {ending(fact.code)}"

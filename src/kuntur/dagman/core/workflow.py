@@ -115,6 +115,8 @@ class Workflow:
         self._end_early(DagStatus.RM, EXIT_REMOVED, "The DAG was removed")
 
     def script_ended(self, node: Node, script: Script, code: int, now: float) -> None:
+        if self._stop and node.kind is not Kind.FINAL:
+            return
         progress = self.nodes.of[node.name]
         self.running_scripts[script.when] -= 1
         if code == script.defer_status:
@@ -288,12 +290,14 @@ class Workflow:
             exit_code = 0 if final.state is State.DONE else EXIT_FAILED
         else:
             exit_code = self._stop[1] if self._stop else EXIT_FAILED * (counts.done < counts.total)
-        if any(each.state in ACTIVE for each in self.progress):
+        if any(each.state in ACTIVE or each.node.kind is Kind.SERVICE for each in self.progress):
             self._actions.append(StopAll("The DAG has ended, and its SERVICE nodes with it"))
             for progress in self.progress:
                 if progress.state in ACTIVE:
                     self.nodes.move(
                         progress, State.DONE if progress.node.kind is Kind.SERVICE else State.ERROR
                     )
-        self._actions.append(Finish(exit_code, bool(exit_code or (self._stop and self._stop[1]))))
+        # A FINAL node decides the exit code, but what failed before it can still be rescued.
+        has_failed = self._stop[1] if self._stop else counts.failed
+        self._actions.append(Finish(exit_code, bool(exit_code or has_failed)))
         self._is_finished = True

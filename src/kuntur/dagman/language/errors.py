@@ -25,3 +25,7 @@ class DagError(KunturError):
         super().__init__("\n".join(map(str, problems)))
         self.problems = problems
         self.config_file = config_file
+
+
+class CycleError(DagError):
+    """Some node would have to wait for itself."""

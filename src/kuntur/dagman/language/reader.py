@@ -10,7 +10,7 @@ from kuntur.config.errors import excerpt
 from kuntur.dagman.core.graph import Dag, Inline, Kind, Node
 from kuntur.dagman.language import words
 from kuntur.dagman.language.commands import COMMANDS, OF_THE_TOP, USAGES, Malformed, counted
-from kuntur.dagman.language.errors import DagError, Mistake, Problem
+from kuntur.dagman.language.errors import CycleError, DagError, Mistake, Problem
 from kuntur.dagman.language.scope import Scope
 
 NESTING_MAX = 64
@@ -72,7 +72,7 @@ class _Reader:
             if len(names) > CYCLE_SHOWN_MAX:
                 names[CYCLE_SHOWN_MAX - 2 : -1] = [f"({len(names) - CYCLE_SHOWN_MAX + 1:,} more)"]
             path = " -> ".join([*names, names[0]])
-            self._problems.append(Problem(f"these nodes form a cycle: {path}", cycle[0].origin, "PARENT"))
+            raise CycleError([Problem(f"these nodes form a cycle: {path}", cycle[0].origin, "PARENT")])
         if self._problems:
             raise DagError(self._problems, self.dag.config_file)
         return self.dag
