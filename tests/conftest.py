@@ -7,10 +7,25 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 pytest.register_assert_rewrite("support")
 
 from support import Pool, run  # noqa: E402
+from support.personal import PersonalPool  # noqa: E402
+
+# `make fuzz` chooses the second. Tests give no settings of their own, so that it reaches them all.
+settings.register_profile(
+    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+)
+settings.register_profile(
+    "fuzz",
+    settings.get_profile("quick"),
+    derandomize=False,
+    max_examples=int(os.environ.get("FUZZ_EXAMPLES", "20000")),
+    print_blob=True,
+)
+settings.load_profile("quick")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -48,3 +63,10 @@ def make_pool(tmp_path, tmp_path_factory):
 @pytest.fixture
 def pool(make_pool):
     return make_pool()
+
+
+@pytest.fixture
+def personal(tmp_path):
+    pool = PersonalPool(tmp_path)
+    yield pool
+    pool.run("kuntur", "pool", "stop", "--fast", status=None)

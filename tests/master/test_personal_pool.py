@@ -6,58 +6,14 @@ import shutil
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from support import Pool, require, wait_until
+from support import require, wait_until
 
 from kuntur.client import personal as personal_module
 from kuntur.config import load
 from kuntur.keeper.processes import is_running
 from kuntur.model.errors import Unreachable
-
-GATE = 'echo $$ >>"$1/starts"; until [ -e "$1/go" ]; do sleep 0.05; done\n'
-
-
-class PersonalPool(Pool):
-    def __init__(self, folder):
-        self.folder = folder
-        self.home = folder / "home"
-        self.environ = os.environ | {"KUNTUR_HOME": str(self.home)}
-
-    def configure(self, text):
-        self.home.mkdir(exist_ok=True)
-        (self.home / "condor_config").write_text(text + "\n")
-
-    def setting(self, name):
-        return Path(load(environ=self.environ).text(name))
-
-    def status(self):
-        return json.loads(self.output("kuntur", "pool", "status", "--json", status=None))
-
-    def pids(self):
-        return {role["name"]: role["pid"] for role in self.status()["roles"]}
-
-    def start_job(self):
-        """The pid of a job that runs until the file `go` exists."""
-        self.script("gate", GATE)
-        self.submit(f"executable = gate\narguments = {self.folder}\nlog = log\nqueue")
-        return wait_until(self.starts)[0]
-
-    def starts(self):
-        path = self.folder / "starts"
-        return [int(pid) for pid in path.read_text().split()] if path.exists() else []
-
-    def finish_job(self):
-        (self.folder / "go").touch()
-        self.finish("log")
-
-
-@pytest.fixture
-def personal(tmp_path):
-    pool = PersonalPool(tmp_path)
-    yield pool
-    pool.run("kuntur", "pool", "stop", "--fast", status=None)
 
 
 def test_racing_commands_start_one_pool_that_holds_nothing_of_theirs(personal):

@@ -1,5 +1,6 @@
 """The access point's shell: commit, then tell."""
 
+import functools
 import sqlite3
 from collections.abc import Generator
 from random import Random
@@ -7,6 +8,7 @@ from typing import TypeVar
 
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import Batch
+from kuntur.ap.core.demand import HOME
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.store import Chunk, Mark, Store
 from kuntur.protocol import claims, matching
@@ -42,6 +44,7 @@ class AccessPoint(Process):
         self.commit_max_s = 0.002
         self.local_machine: list[Process] = []
         """What the master starts when it is asked for somewhere to run local jobs."""
+        self.flocks_to: list[str] = []
         self._network, self._manager = network, manager
 
     def boot(self) -> None:
@@ -56,8 +59,12 @@ class AccessPoint(Process):
         self.logs.recover()
         self.files.recover()
         self._network.listen(self, self.address, self._accept_machine)
-        address = self._manager + matching.DEMAND_LINK
-        self.begin(self._network.keep_dialling(self, self.settings.name, address, self._linked_to_manager))
+        self._network.listen(self, self.address + matching.DIRECT_LINK, self._accept_direct_machine)
+        for manager in (self._manager, *self.flocks_to):
+            is_flock = manager != self._manager
+            linked = functools.partial(self._linked_to_manager, manager if is_flock else HOME, is_flock)
+            address = manager + matching.DEMAND_LINK
+            self.begin(self._network.keep_dialling(self, self.settings.name, address, linked))
         self.ring()
 
     def lose_power(self) -> None:
@@ -118,19 +125,22 @@ class AccessPoint(Process):
             lambda: self.ready().attempts.unlink(self._links.pop(end.number).number),
         )
 
-    def _linked_to_manager(self, end: End) -> None:
+    def _accept_direct_machine(self, end: End) -> None:
+        self._linked_to_manager(f"direct {end.number}", False, end)
+
+    def _linked_to_manager(self, manager: str, is_flock: bool, end: End) -> None:
         def hear(messages: list[matching.ToAccessPoint]) -> None:
             demand = self.ready().demand
             for message in messages:
-                demand.receive(message)
+                demand.receive(message, manager)
 
         def lose() -> None:
             del self._links[end.number]
-            self.ready().demand.set_link(None)
+            self.ready().demand.set_link(None, manager)
 
         self._links[end.number] = end
         end.read(matching.ToAccessPoint, hear, lose)
-        self.ready().demand.set_link(end.number)
+        self.ready().demand.set_link(end.number, manager, is_flock)
 
     async def _keep_committing(self) -> None:
         while self._next:

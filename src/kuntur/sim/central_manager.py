@@ -14,6 +14,8 @@ class CentralManager(Process):
     def __init__(self, host: Host, network: Network, observer: Observer, settings: Settings) -> None:
         super().__init__(host, "cm")
         self._network, self._observer, self._settings = network, observer, settings
+        self.direct_address = ""
+        """The one access point that it serves, and dials, if its machine is attached directly."""
 
     def boot(self) -> None:
         random = Random(self.world.random.random())
@@ -22,6 +24,9 @@ class CentralManager(Process):
         self._is_step_due = False
         self._network.listen(self, self.name + matching.SLOTS_LINK, self._accept_machine)
         self._network.listen(self, self.name + matching.DEMAND_LINK, self._accept_access_point)
+        if self.direct_address:
+            address = self.direct_address + matching.DIRECT_LINK
+            self.begin(self._network.keep_dialling(self, self.name, address, self._accept_access_point))
 
     def ring(self) -> None:
         if not self._is_step_due:

@@ -33,7 +33,8 @@ class ExecutionPoint(Process):
         self.keeper = Keeper(host, role, network, observer, self.sandboxes.on_disk)
         self.on_finish: Work = self.kill
         """What happens when a retirement or a shutdown has come to its end."""
-        self._network, self._observer, self._manager_name = network, observer, manager
+        self.manager = manager
+        self._network, self._observer = network, observer
 
     def boot(self) -> None:
         self.core = Core(self.terms, Random(self.world.random.random()), self.host.now())
@@ -81,7 +82,7 @@ class ExecutionPoint(Process):
             case actions.Recovered():
                 self.sandboxes.clear_leftovers()
                 if not self.terms.local:
-                    address = self._manager_name + matching.SLOTS_LINK
+                    address = self.manager + matching.SLOTS_LINK
                     self.begin(self._network.keep_dialling(self, self.terms.name, address, self._linked_up))
             case actions.Finish():
                 raise Crash(self.on_finish)

@@ -36,7 +36,7 @@ STARTER_SETS_HOME_ENV = false
 
 
 class Pool:
-    """Add the central manager first. Each `text` is a configuration file, and `host` a machine's name."""
+    """Add its own central manager first. Each `text` is a configuration file, and `host` a machine's name."""
 
     def __init__(self, network: Network, observer: Observer) -> None:
         self.network, self.observer = network, observer
@@ -57,13 +57,13 @@ class Pool:
         settings, manager = _access_point_settings(host, text), self.managers[0].name
         access_point = AccessPoint(self._host(host), self.network, self.observer, settings, manager)
         self.access_points[access_point.address] = access_point
-        local = self._machine(host, text, local=True)
+        local = self._machine(host, text, manager, local=True)
         access_point.local_machine = [local.keeper, local]
         access_point.start()
         return access_point
 
-    def add_machine(self, host: str, text: str) -> ExecutionPoint:
-        machine = self._machine(host, text, local=False)
+    def add_machine(self, host: str, text: str, manager: CentralManager | None = None) -> ExecutionPoint:
+        machine = self._machine(host, text, (manager or self.managers[0]).name, local=False)
         machine.keeper.start()
         machine.start()
         return machine
@@ -78,9 +78,9 @@ class Pool:
         for access_point in self.access_points.values():
             access_point.store.db.close()
 
-    def _machine(self, host: str, text: str, local: bool) -> ExecutionPoint:
+    def _machine(self, host: str, text: str, manager: str, local: bool) -> ExecutionPoint:
         home = _address(host) if _address(host) in self.access_points else None
-        terms, manager = _terms(host, text, local)._replace(home_address=home), self.managers[0].name
+        terms = _terms(host, text, local)._replace(home_address=home)
         machine = ExecutionPoint(
             self._host(host), self.network, self.observer, terms, manager, self.access_points
         )

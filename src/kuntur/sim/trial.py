@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from kuntur.sim import audit
+from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.faults import Faults
 from kuntur.sim.network import Network
 from kuntur.sim.pool import Pool
@@ -60,12 +61,23 @@ class Trial:
             access_point.commit_max_s = world.between(0.001, 0.2)
             access_point.files.transfer_max_s = world.between(0.01, 10)
         # The first machine can run any job. One on an access point's host is under the same master.
-        pool.add_machine(choose(("ap1", "ep1", "ep1")), _MACHINE)
+        first = choose(("ap1", "ep1", "ep1"))
+        pool.add_machine(first, _MACHINE, self._flock() if first == "ep1" and world.chance(0.15) else None)
         for host in ("ep2", "ep3")[: choose((0, 1, 1, 2))]:
-            pool.add_machine(host, _MACHINE + choose(_MACHINES))
+            manager = None
+            if world.chance(0.2):
+                manager = pool.add_manager(host)
+                manager.direct_address = choose(list(pool.access_points))
+            pool.add_machine(host, _MACHINE + choose(_MACHINES), manager)
         for each in pool.hosts.values():
             each.file_failure_rate = choose((0, 0, 0.1))
             each.wall_error_s = choose((0, 0, -30, 30))
+
+    def _flock(self) -> CentralManager:
+        manager = self._pool.add_manager("abroad")
+        for access_point in self._pool.access_points.values():
+            access_point.flocks_to.append(manager.name)
+        return manager
 
     def _storm(self) -> None:
         world, faults, random = self.world, self._faults, self.world.random
