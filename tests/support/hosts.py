@@ -37,7 +37,7 @@ read -r _ || true
 
 
 class Account(Pool):
-    """One account on one host, with the helpers of a Pool. `folder` is its home, as the tests can reach it."""
+    """One account on one host, with the helpers of a Pool. `folder` is its home, as tests reach it."""
 
     def __init__(self, host, name):
         self.host, self.name = host, name

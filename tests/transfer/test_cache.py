@@ -1,8 +1,9 @@
 import asyncio
 import os
 
-from kuntur.ep.files.cache import InputCache
 from kuntur.transfer.agent import FileAgent
+
+from kuntur.ep.files.cache import InputCache
 from kuntur.transfer.folders import Folder
 from kuntur.transfer.parcel import Entry
 

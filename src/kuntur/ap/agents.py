@@ -24,6 +24,10 @@ class Agents:
                 with contextlib.suppress(OSError):  # if it is empty, no agent need look into it
                     os.rmdir(self.spool_of(user))
 
+    def reconfigure(self, config: Config) -> None:
+        if self._source:
+            self._source.reconfigure(config)
+
     def of(self, user: str) -> FileAgent:
         if self._source is None:
             return self.own

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from kuntur import __version__
-from kuntur.cli import dag, env, pool
+from kuntur.cli import dag, env, pool, wallet
 from kuntur.model.errors import KunturError
 
 app = typer.Typer(
@@ -17,6 +17,8 @@ app = typer.Typer(
 )
 app.add_typer(pool.app, name="pool")
 app.add_typer(dag.app, name="dag")
+app.add_typer(wallet.app, name="wallet")
+app.add_typer(wallet.app, name="credential", hidden=True)
 app.command()(env.env)
 
 

@@ -26,6 +26,6 @@ class Query:
         return map(ad_from_wire, self._connection.items(self._path, self._body | {"projection": projection}))
 
     def rows(self, expressions: Sequence[str]) -> Iterator[list[Stored]]:
-        """The values of these expressions in each ad. Undefined, error, lists and ads come as constant Exprs."""
+        """The values of these in each ad. Undefined, error, lists and ads come as constant Exprs."""
         for row in self._connection.items(self._path, self._body | {"columns": expressions}):
             yield [from_wire(value) if type(value) is dict else value for value in row]

@@ -117,7 +117,7 @@ class Schedd(htcondor2.Schedd):
         for cluster in dict.fromkeys(ad["ClusterId"] for ad in ad_list):
             super().spool(SubmitResult(cluster, 0, 0, ClassAd()))
 
-    def query(  # type: ignore[override]
+    def query(
         self,
         constraint: Constraint = None,
         projection: Iterable[str] | None = None,
@@ -139,7 +139,7 @@ class Schedd(htcondor2.Schedd):
         constraint = constraint if requirements is None else requirements
         return iter(self.query(constraint, projection, None, limit, opts))
 
-    def history(self, *arguments: Any, **options: Any) -> Iterator[ClassAd]:  # type: ignore[override]
+    def history(self, *arguments: Any, **options: Any) -> Iterator[Any]:  # type: ignore[override]
         """An iterator. `requirements` is the old name of `constraint`."""
         if "requirements" in options:
             options["constraint"] = options.pop("requirements")

@@ -25,6 +25,7 @@ ISSUERS_MAX = 64
 # With a comma an issuer could pass for another's subject, and with an @ for another host.
 _ISSUER = re.compile(r"https://[\w.:/~\[\]-]{1,300}", re.ASCII)
 _PROXY_EXTENSION = x509.ObjectIdentifier("1.3.6.1.5.5.7.1.14")
+_INHERITS_ALL = bytes.fromhex("06082b06010505071501")  # the policy id-ppl-inheritAll, as DER
 _GRID_NAMES = {x509.NameOID.EMAIL_ADDRESS: "emailAddress", x509.NameOID.SERIAL_NUMBER: "serialNumber"}
 _WLCG_SCOPES = {"compute.read": Level.READ} | dict.fromkeys(
     ("compute.create", "compute.modify", "compute.cancel"), Level.WRITE
@@ -83,6 +84,9 @@ class Recognition:
                 holder_of(certificate, each.authority) for each in (self._home, *self._guests) if each.pool
             ):
                 raise Refused("A machine's certificate cannot be delegated", 401)
+        policies = (it.value for each in chain for it in each.extensions if it.oid == _PROXY_EXTENSION)
+        if not all(_INHERITS_ALL in policy.public_bytes() for policy in policies):
+            raise Refused("The proxy was not given all of its owner's rights", 401)
         own = next(each for each in chain if all(it.oid != _PROXY_EXTENSION for it in each.extensions))
         subject = "".join(
             f"/{_GRID_NAMES.get(part.oid, part.rfc4514_attribute_name)}={part.value!s}"
@@ -110,7 +114,8 @@ class Recognition:
         user = self._mapped("scitokens", subject) if _ISSUER.fullmatch(url) else None
         if user is None:
             raise _unmapped(subject)
-        issuer = self._issuers[url] = self._issuers.pop(url, None) or Issuer(url, self._issuers_authorities)
+        known = self._issuers.pop(url, None)  # so that the least recently used comes first
+        issuer = self._issuers[url] = known or Issuer(url, self._issuers_authorities)
         if len(self._issuers) > ISSUERS_MAX:
             del self._issuers[next(iter(self._issuers))]
         claims = await issuer.verify(token, self._audiences)

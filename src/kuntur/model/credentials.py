@@ -21,3 +21,11 @@ def checked_name(name: str) -> str:
             "starting with a letter or digit"
         )
     return name
+
+
+def checked_content_size(size: int | None) -> int:
+    if not size:
+        raise Refused("The credential is empty")
+    if size > CREDENTIAL_BYTES_MAX:
+        raise Refused(f"A credential may have at most {CREDENTIAL_BYTES_MAX >> 10} KB", 413)
+    return size

@@ -45,6 +45,7 @@ class Exchange:
 
     def reconfigure(self, config: Config) -> None:
         self.settings = Settings(config)
+        self.agents.reconfigure(config)
         self.turns.set_limits(self.settings.queue_limits)
         self.spool.quota_mb = self.settings.quota_mb
 

@@ -15,9 +15,9 @@ from aiohttp import web
 from kuntur.ap.files.exchange import Exchange, reply
 from kuntur.config import Config
 from kuntur.model.credentials import (
-    CREDENTIAL_BYTES_MAX,
     CREDENTIALS_MAX,
     SUFFIX,
+    checked_content_size,
     checked_name,
     is_credential_name,
 )
@@ -44,12 +44,7 @@ class Wallets:
         self._lane = Lane(exchange.agents.own)
 
     async def on_add(self, request: web.Request) -> web.Response:
-        name, size = checked_name(request.match_info["name"]), request.content_length
-        if not size or size > CREDENTIAL_BYTES_MAX:
-            limit = f"{CREDENTIAL_BYTES_MAX >> 10} KB"
-            raise Refused(
-                f"A credential must not be empty, and may have at most {limit}", 413 if size else 400
-            )
+        name, size = checked_name(request.match_info["name"]), checked_content_size(request.content_length)
         try:
             content = await asyncio.wait_for(request.content.readexactly(size), BODY_PATIENCE_S)
         except (TimeoutError, EOFError, ConnectionError):

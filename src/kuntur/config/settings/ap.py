@@ -18,7 +18,7 @@ _PERIODIC = tuple(
         Setting(name, "expression", "", f"When true, it {does}."),
         Setting(f"{name}_NAMES", "words", "", "The names of more such expressions, which are asked first."),
         Setting(f"{name}_REASON", "expression", "", "The reason to give."),
-        *([Setting(f"{name}_SUBCODE", "expression", "", "The HoldReasonSubCode.")] if effect == "HOLD" else []),
+        *([Setting(f"{name}_SUBCODE", "expression", "", "HoldReasonSubCode.")] if effect == "HOLD" else []),
         Setting(f"{name}_<NAME>", "expression", "", "One of those named. It has the same companions."),
     )
 )
@@ -64,7 +64,7 @@ SETTINGS = (
     Setting("JOB_EPOCH_HISTORY", "path", "", "A copy of the record of each attempt, for other tools."),
     Setting("MAX_EPOCH_HISTORY_LOG", "integer", "20971520", "Bytes at which JOB_EPOCH_HISTORY is rotated."),
     Setting("MAX_EPOCH_HISTORY_ROTATIONS", "integer", "2", "How many older parts of it are kept."),
-    Setting("MAIL", "path", "/usr/bin/mail", "The program that sends notifications, as `MAIL -s SUBJECT TO`."),
+    Setting("MAIL", "path", "/usr/bin/mail", "What sends notifications, as `MAIL -s SUBJECT TO`."),
     Setting("SENDMAIL", "path", "", "A sendmail to use in place of MAIL."),
     Setting("MAIL_FROM", "text", "", "The sender of notifications."),
     Setting("EMAIL_DOMAIN", "text", "$(UID_DOMAIN)", "Completes an address that is only a user's name."),

@@ -104,8 +104,8 @@ class ExecutionPoint:
         self._lifecycle.tick()
         self._meter.tick()
         self._claims.tick()
-        holders = (*self._claims.by_id.values(), *self._attempts.values())
-        self._peers.hang_up_on_others({holder.peer for holder in holders})
+        claiming = {claim.peer for claim in self._claims.by_id.values()}
+        self._peers.hang_up_on_others(claiming | {attempt.peer for attempt in self._attempts.values()})
 
     # The machine and its administrator
 

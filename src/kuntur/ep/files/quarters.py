@@ -46,12 +46,18 @@ class Lodgings:
         self.run = os.urandom(4).hex()
         """In the name of all that this run of the execution point makes."""
         self.own = Quarters(ThreadAgent(), execute, config.text("INPUT_CACHE"))
-        self.rules = AccountRules(config)
+        self._rules = AccountRules(config)
         self._source = (
             None if service_uid() is None else Source(config, "local-keeper" if local else "keeper")
         )
         self._execute, self._prefix, self._local = execute, prefix, local
         self._quarters: dict[tuple[int, bool], Quarters] = {}
+
+    def reconfigure(self, config: Config, execute: str) -> None:
+        self._rules = AccountRules(config)
+        self.own.folder = execute
+        if self._source:
+            self._source.reconfigure(config)
 
     @property
     def is_shared(self) -> bool:
@@ -59,7 +65,7 @@ class Lodgings:
 
     async def admit(self, job: Ad, slot: Ad) -> tuple[Account, Quarters]:
         """For a shared pool. Raises OSError, which is a PermissionError if the job is at fault."""
-        if self._local or self.rules.runs_as_owner(job, slot):
+        if self._local or self._rules.runs_as_owner(job, slot):
             owner = await find_account(job.text("Owner"))
             quarters = self._of(owner.pw_uid, False)
             has_home = await quarters.agent.run(is_folder, owner.pw_dir)
@@ -124,14 +130,14 @@ class Lodgings:
         return Account(uid, True), quarters
 
     async def _vacant_uid(self, slot: str) -> int:
-        if name := self.rules.named_for(slot):
+        if name := self._rules.named_for(slot):
             uid = (await find_account(name)).pw_uid
             if (last := self._of(uid, True)).slot == slot:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(last.vacant.wait(), HANDOVER_S)
             if self._is_vacant(uid):
                 return uid
-        for uid in self.rules.bare_uids(self._prefix + slot):
+        for uid in self._rules.bare_uids(self._prefix + slot):
             if self._is_vacant(uid) and not await asyncio.to_thread(_has_name, uid) and self._is_vacant(uid):
                 return uid
         raise os_error(errno.EUSERS, "Every uid of SLOT_UID_RANGE is in use")

@@ -6,7 +6,6 @@ import msgspec
 
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config
-from kuntur.ep.files.accounts import AccountRules
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.sandbox import Sandbox, State
 from kuntur.ep.files.settings import Settings
@@ -23,11 +22,11 @@ class Sandboxes:
             self._commons.settings.ask_plugins()
 
     def reconfigure(self, config: Config) -> None:
-        settings, rules = Settings(config), AccountRules(config)
+        settings = Settings(config)
+        self._commons.lodgings.reconfigure(config, settings.execute)
         if not self._local:
             settings.ask_plugins()
-        self._commons.settings, self._commons.lodgings.rules = settings, rules
-        self._commons.lodgings.own.folder = settings.execute
+        self._commons.settings = settings
         self._commons.cache.capacity = settings.cache_bytes
 
     async def start(self, adopted: Iterable[Sandbox]) -> None:

@@ -203,6 +203,16 @@ REPORTING = Section("Logs and mail", (
     Command("notify_user", TEXT, "NotifyUser", "The address for that mail."),
     Command("email_attributes", WORDS, "EmailAttributes", "Job attributes to put in it."),
 ))
+
+CREDENTIALS = Section("Credentials", (
+    Command("x509userproxy", PATH, "x509userproxy", "An X.509 proxy for the job."),
+    ruled("use_x509userproxy", BOOLEAN, "", "Take the proxy from X509_USER_PROXY or its usual place."),
+    ruled("use_oauth_services useoauthservices", WORDS, "", "The tokens that it needs from your wallet."),
+    ruled("<service>_oauth_permissions[_<handle>]", TEXT, "",
+          "Asks for the token service_handle. Its scopes are those that it was stored with."),
+    ruled("<service>_oauth_resource[_<handle>]", TEXT, "", "The same, as is its audience."),
+    Command("run_as_owner", BOOLEAN, "RunAsOwner", "In a shared pool, false runs it under a slot's account."),
+))
 # fmt: on
 
-SECTIONS = (PROGRAM, QUEUEING, MATCHING, TRANSFER, POLICY, TIMING, REPORTING)
+SECTIONS = (PROGRAM, QUEUEING, MATCHING, TRANSFER, POLICY, TIMING, REPORTING, CREDENTIALS)

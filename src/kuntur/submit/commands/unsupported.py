@@ -51,16 +51,11 @@ LIMITS = Section("Concurrency limits", lacks="concurrency limits", commands=(
     ruled("concurrency_limits_expr", EXPRESSION, "", "An expression that gives that list for each slot."),
 ))
 
-CREDENTIALS = Section("Credentials", lacks="credentials", commands=(
-    Command("x509userproxy", PATH, "x509userproxy", "An X.509 proxy for the job."),
-    ruled("use_x509userproxy", BOOLEAN, "", "Take the proxy from X509_USER_PROXY or its usual place."),
+CREDENTIALS = Section("Grid credentials", lacks="this kind of credential", commands=(
     Command("delegate_job_gsi_credentials_lifetime", INTEGER, "DelegateJobGSICredentialsLifetime",
             "Seconds that a delegated proxy lasts."),
     ruled("scitokens_file", PATH, "ScitokensFile", "A token to present to a grid resource."),
     ruled("use_scitokens use_scitoken", TEXT, "", "true or auto: take the token from BEARER_TOKEN_FILE."),
-    ruled("use_oauth_services useoauthservices", WORDS, "", "The services whose tokens the job needs."),
-    ruled("<service>_oauth_permissions[_<handle>]", TEXT, "", "The scopes of one such token."),
-    ruled("<service>_oauth_resource[_<handle>]", TEXT, "", "Its audience."),
 ))
 
 GUARANTEES = Section("Isolation and eviction rules", lacks="this command", commands=(
@@ -175,7 +170,6 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
     Command("encrypt_output_files", TEXT, "EncryptOutputFiles", "Outputs to encrypt on the way."),
     Command("dont_encrypt_input_files", TEXT, "DontEncryptInputFiles", "Inputs not to encrypt."),
     Command("dont_encrypt_output_files", TEXT, "DontEncryptOutputFiles", "Outputs not to encrypt."),
-    Command("run_as_owner", BOOLEAN, "RunAsOwner", "Run under your own account; the pool decides."),
     Command("load_profile", BOOLEAN, "LoadProfile", "Load a Windows account's profile."),
     ruled("copy_to_spool copytospool", BOOLEAN, "", "Copy the program at submission; -spool does that."),
     ruled("rendezvousdir", TEXT, "", "A folder for authenticating through a shared file system."),

@@ -22,6 +22,7 @@ from kuntur.transfer.parcel import CHUNK_BYTES
 
 KEEPER_PATIENCE_S = 20
 RETRY_S = 0.05
+IDLE_CHECK_S = 5.0
 
 
 class Source:
@@ -29,6 +30,9 @@ class Source:
 
     def __init__(self, config: Config, keeper: str) -> None:
         self.address = agents_socket(os.path.join(config.text("DAEMON_SOCKET_DIR"), keeper))
+        self.reconfigure(config)
+
+    def reconfigure(self, config: Config) -> None:
         self.idle_s = max(1, config.integer("FILE_AGENT_IDLE_TIMEOUT"))
 
     async def connect(self) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
@@ -155,7 +159,7 @@ class _Session:
         if left_s <= 0 and not self._waiting and not self._kept:
             self.end(_lost("was idle"))
         elif not self.is_over:
-            asyncio.get_running_loop().call_later(max(left_s, 1.0), self._end_if_idle)
+            asyncio.get_running_loop().call_later(min(max(left_s, 1.0), IDLE_CHECK_S), self._end_if_idle)
 
 
 def _call(chore: Callable[..., Any], arguments: tuple[Any, ...]) -> Call:

@@ -1,0 +1,311 @@
+"""Who gets through to each route, and what bad input does. One shared pool serves all of it."""
+
+import json
+import re
+import socket
+import ssl
+import sys
+
+import pytest
+from support import wait_until
+from support.hosts import Site
+from support.wire import UPGRADE, ask, say_on_link, secure, send
+
+from kuntur.client.tokens import claims_of
+from kuntur.model.identity import Level
+
+COMMON = {
+    "GET /v1/status": "READ",
+    "GET /v1/config": "READ",
+    "GET /v1/ping": "READ",
+    "GET /v1/routes": "READ",
+    "POST /v1/reconfig": "ADMINISTRATOR",
+}
+ATTEMPT_VERBS = "input output shared restore done keys turn checkpoint stream chirp"
+ROUTES = {
+    "cm": COMMON
+    | {
+        "GET /v1/authority": "nothing",
+        "POST /v1/join": "nothing",
+        "POST /v1/ads/query": "READ",
+        "POST /v1/tokens": "READ",
+        "POST /v1/certificates": "READ",
+        "POST /v1/vouchers": "VOUCH",
+        "POST /v1/invitations": "ADMINISTRATOR",
+        "POST /v1/revocations": "ADMINISTRATOR",
+        "GET /v1/machines/{machine}/{role}/{route}": "READ",
+        "POST /v1/machines/{machine}/{role}/{route}": "ADMINISTRATOR",
+        "GET /v1/links/slots": "ADVERTISE_STARTD",
+        "GET /v1/links/demand": "ADVERTISE_SCHEDD",
+        "GET /v1/links/member": "ADVERTISE_MASTER",
+        "GET /v1/links/member/guest": "ADVERTISE_SCHEDD",
+    },
+    "ap": COMMON
+    | {
+        "POST /v1/clusters": "WRITE",
+        "POST /v1/jobs": "WRITE",
+        "POST /v1/jobs/act": "WRITE",
+        "POST /v1/jobs/edit": "WRITE",
+        "POST /v1/jobs/query": "READ",
+        "POST /v1/jobs/summary": "READ",
+        "POST /v1/history/query": "READ",
+        "POST /v1/spool/{job}/input": "WRITE",
+        "GET /v1/spool/{job}/output": "WRITE",
+        "POST /v1/spool/{job}/retrieved": "WRITE",
+        "GET /v1/links/claims": "ADVERTISE_STARTD",
+        "GET /v1/links/direct": "ADVERTISE_STARTD",
+        **{f"POST /v1/attempts/{{attempt}}/{verb}": "ADVERTISE_STARTD" for verb in ATTEMPT_VERBS.split()},
+    },
+    "ep": COMMON | {"POST /v1/vacate": "ADMINISTRATOR", "POST /v1/retire": "ADMINISTRATOR"},
+    "envoy": COMMON | {"POST /v1/vouch": "READ"},
+    "master": {
+        **{route: level for route, level in COMMON.items() if "routes" not in route},
+        **{
+            f"POST /v1/{verb}": "ADMINISTRATOR"
+            for verb in ("on", "off", "restart", "replace", "retry", "local")
+        },
+    },
+}
+MACHINES = {"ADVERTISE_MASTER", "ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "VOUCH"}
+OPENS = {level: {level, "READ"} for level in ("READ", "WRITE", *MACHINES)} | {
+    "ADMINISTRATOR": {"ADMINISTRATOR", "WRITE", "READ"},
+    "DAEMON": {"WRITE", "READ", *MACHINES},
+}
+CONFIG = """
+NUM_CPUS = 1
+ALLOW_ADMINISTRATOR = root@* carol@head
+ALLOW_DAEMON = condor@* carol@head
+DENY_WRITE = dave@*
+DENY_READ = erin@*/10.77.0.0/24
+SEC_TOKEN_REVOCATION_EXPR = sub == "frank@head"
+SITE_PASSWORD = hunter2
+"""
+# Prints the status and the answer of each request, made on a role's socket.
+ON_SOCKET = """
+import json, sys
+from kuntur.client import Connection
+from kuntur.config import load
+from kuntur.model.errors import Refused
+for role, method, path in json.load(sys.stdin):
+    try:
+        print(json.dumps([200, b"".join(Connection(load(), role).request(method, path)).decode()]))
+    except Refused as refusal:
+        print(json.dumps([refusal.status, str(refusal)]))
+"""
+
+
+@pytest.fixture(scope="module")
+def head():
+    with Site() as site:
+        yield site.host("head", CONFIG, users=("alice", "bob", "carol")).init()
+
+
+def concrete(route):
+    return re.sub(r"{\w+}", "9.9", route.replace("{attempt}", "9.9.9"))
+
+
+def on_socket(account, requests):
+    printed = account.output(sys.executable, "-c", ON_SOCKET, input=json.dumps(requests))
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def is_barred(status, text):
+    return status == 401 or (status == 403 and ("lacks the level" in text or "Only root may" in text))
+
+
+def test_the_table_has_every_route_and_every_scope(head):
+    from kuntur.master.routes import Routes
+
+    roles = [role for role in ROUTES if role != "master"]
+    served = on_socket(head.root, [[role, "GET", "/v1/routes"] for role in roles])
+    for role, (_, text) in zip(roles, served, strict=True):
+        assert json.loads(text) == ROUTES[role]
+    assert Routes(None, None).table().keys() == ROUTES["master"].keys()
+    assert OPENS.keys() == set(Level)
+
+
+@pytest.mark.parametrize("caller", ["no one", "another user", *OPENS])
+def test_each_route_over_tls(head, caller):
+    if caller in OPENS:
+        token, opened = head.token("carol@head", caller), OPENS[caller]
+    else:
+        token, opened = (None, set()) if caller == "no one" else (head.token("bob@head"), {"READ", "WRITE"})
+    for role in ("cm", "ap"):
+        for route, need in ROUTES[role].items():
+            status, text = ask(head, role, concrete(route), token)
+            assert is_barred(status, text) == (need not in {*opened, "nothing"}), (role, route, status, text)
+            assert status < 500
+
+
+def test_each_route_on_the_sockets_as_another_user(head):
+    table = [(role, route, need) for role, routes in ROUTES.items() for route, need in routes.items()]
+    answers = on_socket(head.bob, [[role, *concrete(route).split()] for role, route, _ in table])
+    for (role, route, need), answer in zip(table, answers, strict=True):
+        assert is_barred(*answer) == (need not in ("READ", "WRITE", "nothing")), (role, route, answer)
+
+
+def test_nobody_changes_fetches_or_reads_the_secrets_of_anothers_job(head):
+    job = head.alice.submit("""
+        executable = /bin/true
+        environment = "KEY=sesame"
+        transfer_input_files = https://data.example/a?signature=sesame
+        hold = true
+        +Owner = "bob"
+        queue
+    """)
+    bob = head.token("bob@head")
+    for tool in ("condor_rm", "condor_release"):
+        head.bob.run(tool, f"{job}.0", status=1)
+    head.bob.run("condor_qedit", job, "Args", '"x"', status=None)
+    assert ask(head, "ap", f"GET /v1/spool/{job}.0/output", bob)[0] == 403
+    assert ask(head, "ap", "POST /v1/jobs/act", bob, {"action": "remove", "constraint": "true"})[0] == 200
+    assert (
+        head.alice.output("condor_q", job, "-af", "Owner", "JobStatus", "Environment") == "alice 5 KEY=sesame"
+    )
+
+    guess = 'regexp("sesame", strcat(Environment ?: "", TransferInput))'
+    assert "sesame" not in head.bob.output("condor_q", job, "-long")
+    for viewer, found in ((head.alice, "1"), (head.bob, "0")):
+        assert f"query: {found} jobs" in viewer.output("condor_q", "-allusers", "-constraint", guess)
+    summary = ask(head, "ap", "POST /v1/jobs/summary", bob, {"group_by": ["Environment", "TransferInput"]})
+    assert "data.example" in summary[1] and "sesame" not in summary[1]
+    acted = ask(
+        head, "ap", "POST /v1/jobs/act", bob, {"action": "hold", "ids": [f"{job}.0"], "constraint": guess}
+    )
+    assert "denied" not in json.loads(acted[1])["results"].values()
+
+    head.root.reconfigure("QUEUE_SUPER_USERS = carol")
+    head.carol.run("condor_rm", job)
+    head.bob.becomes("alice", "condor_history", job, "-af", "Owner")
+    assert "sesame" not in head.bob.output("condor_history", job, "-long")
+    removal = [line for line in head.audit("ap") if line.get("identity") == "carol@head"][-1]
+    assert removal["detail"].startswith(f"remove {job}")
+    assert head.bob.run("condor_config_val", "-schedd", "SITE_PASSWORD", status=1).stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("identity", "route", "why"),
+    [
+        ("dave@head", "POST /v1/clusters", "DENY_WRITE names it"),
+        ("erin@head", "GET /v1/status", "DENY_READ names it"),
+        ("frank@head", "GET /v1/status", "has been revoked"),
+        ("alice@elsewhere", "POST /v1/clusters", "not of this access point's UID_DOMAIN"),
+        ("root@head", "POST /v1/clusters", "runs no job as root"),
+        ("grace@head", "POST /v1/clusters", "has no account"),
+    ],
+)
+def test_identities_that_are_refused(head, identity, route, why):
+    status, text = ask(head, "ap", route, head.token(identity))
+    assert status in (401, 403) and why in text
+
+
+def test_a_token_begets_no_more_than_it_holds_and_dies_with_its_parent(head):
+    parent = head.token("carol@head", "WRITE", lifetime=600)
+    for body in ({"scopes": ["ADMINISTRATOR"]}, {"identity": "alice@head"}):
+        assert ask(head, "cm", "POST /v1/tokens", parent, body)[0] == 403
+    assert ask(head, "cm", "POST /v1/certificates", parent, {"key": "", "name": "x"})[0] == 403
+    child = json.loads(ask(head, "cm", "POST /v1/tokens", parent, {"lifetime": 9999})[1])["token"]
+    assert [claims_of(child)[1][name] for name in ("scope", "exp")] == [
+        "condor:/WRITE",
+        claims_of(parent)[1]["exp"],
+    ]
+    assert ask(head, "ap", "GET /v1/ping", child)[0] == 200
+    head.root.run("kuntur", "pool", "revoke", parent)
+    assert ask(head, "ap", "GET /v1/ping", child) == (401, '{"error":"The token has been revoked"}')
+
+
+def test_wrong_tokens(head):
+    good, brief = head.token("alice@head"), head.token("alice@head", lifetime=1)
+    header, claims, signature = good.split(".")
+    unsigned = f"eyJhbGciOiJub25lIn0.{claims}."
+    spliced = f"{header}.{head.token('root@head').split('.')[1]}.{signature}"
+    for token in ("nonsense", good[:-4], unsigned, spliced, head.invite("ep").rpartition("/")[2]):
+        status, text = ask(head, "cm", "GET /v1/ping", token)
+        assert status == 401 and "damaged" in text
+    assert ask(head, "cm", "POST /v1/join", body={"invitation": good, "user": "alice"})[0] == 401
+    wait_until(lambda: "has expired" in ask(head, "cm", "GET /v1/ping", brief)[1])
+    ask(head, "cm", "GET /v1/ping", f"{good}\x01")
+    assert signature not in head.logs()
+
+
+def test_token_commands(head):
+    head.alice.run("condor_token_fetch", "-authz", "read", "-lifetime", 60, "-token", "mine")
+    listed = head.alice.output("condor_token_list")
+    assert '"scope":"condor:/READ","sub":"alice@head"} File: /srv/home/alice/.condor/tokens.d/mine' in listed
+    assert (head.alice.folder / ".condor/tokens.d/mine").stat().st_mode & 0o077 == 0
+    assert (
+        "Only an administrator" in head.alice.run("condor_token_create", "-identity", "bob", status=1).stderr
+    )
+    pinged = head.alice.run("condor_ping", "-table", "WRITE", "ADMINISTRATOR", status=1).stdout
+    assert [line.split()[-2:] for line in pinged.splitlines()[1:]] == [
+        ["ALLOW", "alice@head"],
+        ["DENY", "alice@head"],
+    ]
+
+
+def test_bad_requests_get_a_refusal(head):
+    token, huge = head.token("alice@head"), {"Content-Length": str(1 << 40)}
+    assert ask(head, "ap", "POST /v1/jobs", headers=huge)[0] == 401
+    assert ask(head, "ap", "POST /v1/jobs", token, headers=huge)[0] == 413
+    assert ask(head, "cm", "POST /v1/join", body=b" " * 20_000)[0] == 413
+    for body in (b"{", b"[" * 10_000, b'{"invitation": "\xff", "user": ""}'):
+        assert ask(head, "cm", "POST /v1/join", body=body)[0] == 400
+    assert ask(head, "cm", "GET /v1/ping", headers={"X": "x" * 10_000})[0] == 400
+    assert [ask(head, "cm", "GET /v1/nowhere", each)[0] for each in (None, token)] == [401, 404]
+    with head.dial(head) as plain:
+        plain.sendall(b"GET /v1/status HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert b"HTTP" not in plain.recv(1000)
+
+
+def test_clients_that_stall_are_dropped_and_delay_nobody(head):
+    stalled = [head.dial(head), secure(head, "ap"), secure(head, "cm"), secure(head, "cm")]
+    stalled[2].sendall(b"GET /v1/status HTTP/1.1\r\nHost:")
+    stalled[3].sendall(b"POST /v1/join HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\n\r\n{")
+    assert ask(head, "cm", "GET /v1/ping", head.token("alice@head"))[0] == 200
+    for connection in stalled:
+        with connection:
+            try:
+                assert connection.recv(1000) == b""
+            except (ConnectionError, ssl.SSLError) as error:
+                assert not isinstance(error, socket.timeout)
+
+
+def test_a_malformed_message_drops_its_link_and_nothing_else(head):
+    token, before, bad = head.token("condor@peer", "DAEMON"), head.root.roles(), {"A": {"expr": "1 +"}}
+    attach = {"type": "Attach", "home": "", "machine": {}, "claims": [], "reports": []}
+    claim = {"type": "Claim", "id": "c", "secret": "s", "submitter": "x", "slot": bad}
+    report = {"type": "Report", "attempt": [1, 0, 1], "phase": "executing", "started_at": float("nan")}
+    shape = {"id": 1, "submitter": "x", "priority": 0, "job": bad}
+    for role, link, batch in [
+        ("cm", "slots", [{"type": "Slots", "changed": {"slot1": bad}}]),
+        ("cm", "slots", b"\xc1"),
+        ("cm", "slots", [{"type": "Renew", "stamp": 1.0}]),
+        ("cm", "demand", [{"type": "Demand", "shapes": [shape]}]),
+        ("cm", "demand", [{"type": "Demand", "waiting": {1: -1}}]),
+        ("cm", "demand", [{"type": "Advertise", "ads": [{"": 1}]}]),
+        ("cm", "member", [{"type": "Hello", "ad": bad}]),
+        ("ap", "claims", [attach | {"machine": bad}]),
+        ("ap", "claims", [attach, claim]),
+        ("ap", "claims", [attach, report]),
+        ("ap", "direct", b"\x91" * 100_000),
+    ]:
+        say_on_link(head, role, f"/v1/links/{link}", token, batch)
+    assert head.root.roles() == before
+
+
+@pytest.mark.parametrize(
+    ("versions", "behind"),
+    [
+        ("protocol=0", "peer@condor@new"),
+        ("protocol=900&oldest=800", "the machine that it dialled"),
+        ("protocol=900&oldest=1", None),
+    ],
+)
+def test_peers_of_other_versions_work_or_hear_whom_to_upgrade(head, versions, behind):
+    token = head.token("condor@new", "DAEMON")
+    connection, response = send(
+        head, "cm", f"GET /v1/links/slots?name=peer&{versions}", token, headers=UPGRADE
+    )
+    assert response.status == (426 if behind else 101)
+    assert not behind or f"upgrade Kuntur on {behind}" in response.getheader("Kuntur-Refusal")
+    connection.close()
