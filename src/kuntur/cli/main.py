@@ -1,25 +1,28 @@
-"""`kuntur NOUN VERB`. Each noun has a module of its own."""
+"""`kuntur NOUN VERB`. Each noun has a module of its own, which is imported only when it is used."""
 
 import sys
 from typing import Annotated
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_command
 
 from kuntur import __version__
-from kuntur.cli import dag, env, pool, wallet
-from kuntur.model.errors import KunturError
+from kuntur.cli.condor.command import guarded
+from kuntur.cli.verbs import Commands
 
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+NOUNS = {
+    "job": "job:app",
+    "dag": "dag:app",
+    "pool": "pool:app",
+    "wallet": "wallet:app",
+    "credential": "-wallet:app",
+    "env": "env:env",
+}
+
+_app = typer.Typer(
+    no_args_is_help=True, rich_markup_mode=None, context_settings={"help_option_names": ["-h", "--help"]}
 )
-app.add_typer(pool.app, name="pool")
-app.add_typer(dag.app, name="dag")
-app.add_typer(wallet.app, name="wallet")
-app.add_typer(wallet.app, name="credential", hidden=True)
-app.command()(env.env)
 
 
 def _print_version(asked: bool) -> None:
@@ -28,7 +31,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
+@_app.callback()
 def kuntur(
     _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
@@ -37,10 +40,19 @@ def kuntur(
     """High-throughput computing that runs HTCondor's submit files."""
 
 
-def main() -> None:
+def _answer() -> int:
+    root = get_command(_app)
+    assert isinstance(root, TyperGroup)
+    root.commands = Commands(NOUNS)
     try:
-        app()
-    except KunturError as error:
-        sys.exit(f"Error: {error}")
-    except OSError as error:
-        sys.exit(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+        return int(root.main(standalone_mode=False) or 0)
+    except typer.Abort:
+        return 1
+    except typer.TyperException as error:
+        message = error.format_message()
+        print(message if message.startswith("Usage:") else f"Error: {message}", file=sys.stderr)
+        return error.exit_code
+
+
+def main() -> int:
+    return guarded(_answer)

@@ -36,34 +36,36 @@ def command(
                 return 0
             return run(arguments)
 
-        def main() -> int:
-            for stream in (sys.stdin, sys.stdout):
-                if isinstance(stream, io.TextIOWrapper):
-                    # PYTHONUNBUFFERED, common in containers, would cost a system call for each line.
-                    stream.reconfigure(
-                        encoding="utf-8",
-                        errors="surrogateescape",
-                        line_buffering=stream.isatty(),
-                        write_through=False,
-                    )
-            try:
-                try:
-                    return answer()
-                finally:
-                    print(end="", flush=True)
-            except BrokenPipeError:
-                # Python flushes once more as it exits, and would complain.
-                os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-                return 128 + signal.SIGPIPE
-            except KeyboardInterrupt:
-                return 128 + signal.SIGINT
-            except _expected_errors() as error:
-                print(f"{prefix}{_explain(error)}", file=sys.stderr)
-                return failure
-
-        return main
+        return lambda: guarded(answer, prefix, failure)
 
     return decorate
+
+
+def guarded(answer: Main, prefix: str = "Error: ", failure: int = 1) -> int:
+    """Run a command so that an expected error, a closed pipe and Ctrl-C end it without a traceback."""
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            # PYTHONUNBUFFERED, common in containers, would cost a system call for each line.
+            stream.reconfigure(
+                encoding="utf-8",
+                errors="surrogateescape",
+                line_buffering=stream.isatty(),
+                write_through=False,
+            )
+    try:
+        try:
+            return answer()
+        finally:
+            print(end="", flush=True)
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        return 128 + signal.SIGPIPE
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except _expected_errors() as error:
+        print(f"{prefix}{_explain(error)}", file=sys.stderr)
+        return failure
 
 
 def _expected_errors() -> tuple[type[Exception], ...]:
