@@ -26,6 +26,8 @@ class Slots(Message):
     gone: list[str] = []
     granted: list[int] = []
     refused: list[int] = []
+    deferred: list[int] = []
+    """Matches that preempt, and were accepted. Each is granted or refused once its victims have left."""
 
     def check(self) -> None:
         for ad in (self.machine or {}, *self.changed.values()):
@@ -43,6 +45,29 @@ class Match(Message):
     submitter: str
     job: WireAd
     """The shape's ad: only the attributes that bear on matching."""
+    terms: WireAd = {}
+    """Attributes that the claimed slot's ad shows for as long as the claim lasts. They tell the access point
+    which jobs the claim may run, and a central manager that has restarted what the claim uses."""
+    is_for_one_job: bool = False
+    """The claim starts out recalled, whatever CLAIM_WORKLIFE says."""
+    preempts: list[str] = []
+    """The PublicClaimId of each claim that must make way, after its retirement: the one on `slot`, or some
+    on parts of it. The slot's Rank of the job must be no less than the CurrentRank of any of them."""
+
+
+class Withdrawal(Message):
+    """To an execution point: a deferred match is no longer wanted. It answers that it is refused."""
+
+    match: int
+
+
+class Recall(Message):
+    """To an execution point: these claims start no job after the present one, or after their first."""
+
+    claims: list[str]
+    """Their PublicClaimId."""
+    overrides_worklife: bool = False
+    """Otherwise it is passed over where the site has set CLAIM_WORKLIFE."""
 
 
 class Summons(Message):
@@ -110,3 +135,4 @@ class Unmatched(Message):
 
 FromAccessPoint = Demand | Advertise | Missing
 ToAccessPoint = Significant | Unmatched
+ToExecutionPoint = Match | Withdrawal | Recall | Summons
