@@ -37,6 +37,7 @@ def read_terms(config: Config, name: str, local: bool, free_disk_kb: int, known:
         machine=machine_attributes(config, name, totals, (known | {"Name": name}) if local else known),
         slots=() if local else tuple(with_attributes(config, plan) for plan in plan_slots(config, totals)),
         worklife_s=None if worklife_s < 0 else worklife_s,
+        worklife_shields=config.is_set("CLAIM_WORKLIFE"),
         poll_s=max(1, config.integer("POLLING_INTERVAL")),
         first_report_s=max(1, config.integer("STARTER_INITIAL_UPDATE_INTERVAL")),
         report_s=max(1, config.integer("STARTER_UPDATE_INTERVAL")),

@@ -29,6 +29,7 @@ from kuntur.net.door import needing
 from kuntur.net.link import Link, keep_dialling
 from kuntur.net.serving import answer, read
 from kuntur.net.tasks import Alarm, background, crash, now
+from kuntur.protocol import matching
 from kuntur.protocol.claims import CLAIMS_LINK, ToExecutionPoint
 from kuntur.protocol.matching import SLOTS_LINK, Match, Slots, Summons
 
@@ -161,11 +162,12 @@ class Shell:
         self._manager = link
         self._handle(events.ManagerLinked())
         sibling, its_socket = public_address(self._config, "ap"), socket_of(self._config, "ap")
-        async for matches in link.batches(Match | Summons):
-            if link.is_remote and any(os.path.isabs(match.address) for match in matches):
+        async for matches in link.batches(matching.ToExecutionPoint):
+            addressed = [match for match in matches if isinstance(match, Match | Summons)]
+            if link.is_remote and any(os.path.isabs(match.address) for match in addressed):
                 logging.warning("Dropping the link to %s, which named a socket of this machine's", link.peer)
                 break
-            for match in matches:
+            for match in addressed:
                 if match.address == sibling:
                     match.address = its_socket
             self._handle(events.Matched(matches))

@@ -104,8 +104,7 @@ class ExecutionPoint(Process):
             self.handle(events.ManagerLost())
 
         self._to_manager = end
-        expected = matching.Match | matching.Summons
-        end.read(expected, lambda matches: self.handle(events.Matched(matches)), lose)
+        end.read(matching.ToExecutionPoint, lambda matches: self.handle(events.Matched(matches)), lose)
         self.handle(events.ManagerLinked())
 
     def _linked_to_access_point(self, address: str, end: End) -> None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from kuntur.classad import Ad, Stored, Value, ad_to_wire, to_stored, truth
+from kuntur.classad import Ad, Stored, Value, ad_from_wire, ad_to_wire, to_stored, truth
 from kuntur.ep.core.attempt import Attempt, Claim
 from kuntur.ep.core.events import Sensed
 from kuntur.ep.core.slots import Slot, SlotTable
@@ -153,6 +153,7 @@ class Adverts:
             own |= {"RemoteUser": grant.submitter, "RemoteOwner": grant.submitter}
             own["ClientMachine"] = grant.access_point.rpartition("@")[2]
             own |= {"RemoteScheddName": grant.access_point, "PublicClaimId": grant.id}
+            own |= ad_from_wire(grant.terms).own()
         else:
             own |= self._since(slot, "Activity", "Idle")
         return own | slot.plan.attributes

@@ -25,6 +25,7 @@ class Claim:
         self.attempt: Attempt | None = None
         self.approval: Approval | None = None
         self.used = False
+        self.recalled = grant.is_for_one_job
         self.closed = False
 
 

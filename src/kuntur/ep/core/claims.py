@@ -12,7 +12,7 @@ from kuntur.ep.core.terms import Amounts
 from kuntur.ep.core.turn import Turn
 from kuntur.model.resources import consumption
 from kuntur.protocol import claims as protocol
-from kuntur.protocol.matching import Match
+from kuntur.protocol.matching import Match, Recall
 
 UNATTENDED_S = 10.0
 """How long an idle claim waits for an access point that is away."""
@@ -74,6 +74,8 @@ class Claims:
             slot_number=slot.number,
             amounts=amounts,
             granted_at=turn.steady,
+            terms=match.terms,
+            is_for_one_job=match.is_for_one_job,
         )
         claim = self._add(grant, self._peers.reach(match.address), slot, match.id)
         self.adverts.granted.append(match.id)
@@ -87,6 +89,7 @@ class Claims:
             return None
         try:
             job = ad_from_wire(match.job)
+            ad_from_wire(match.terms)
         except ParseError:
             return None
         ad, context = self.adverts.ad_of(slot), self._turn.context
@@ -119,8 +122,16 @@ class Claims:
         return protocol.Claim(grant.id, grant.secret, grant.submitter, slot, match, self._worklife_s(claim))
 
     def _worklife_s(self, claim: Claim) -> float | None:
-        whole_s = self._turn.terms.worklife_s
+        whole_s = 0.0 if claim.recalled else self._turn.terms.worklife_s
         return None if whole_s is None else max(0.0, claim.grant.granted_at + whole_s - self._turn.steady)
+
+    def recall(self, recall: Recall) -> None:
+        if self._turn.terms.worklife_shields and not recall.overrides_worklife:
+            return
+        for claim in filter(None, map(self.by_id.get, recall.claims)):
+            claim.recalled = True
+            if claim.used and not claim.attempt:
+                self.close(claim)
 
     def of(self, peer: Peer, claim_id: str) -> Claim | None:
         claim = self.by_id.get(claim_id)
@@ -129,7 +140,7 @@ class Claims:
     def objection(self, claim: Claim, job: Ad) -> str | None:
         """Why an idle claim will not start a job."""
         if claim.used and self._worklife_s(claim) == 0:
-            return "its claim is older than CLAIM_WORKLIFE"
+            return "its claim was recalled" if claim.recalled else "its claim is older than CLAIM_WORKLIFE"
         slot = self.adverts.ad_of(claim.slot)
         if not (claim.approval and claim.approval.covers(slot, job)):
             claim.approval = approve(slot, job, self._turn.context)

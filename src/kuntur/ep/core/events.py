@@ -5,8 +5,8 @@ from msgspec import Struct
 from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.terms import Terms
 from kuntur.keeper import messages as keeper
+from kuntur.protocol import matching
 from kuntur.protocol.claims import Failed, ToExecutionPoint
-from kuntur.protocol.matching import Match, Summons
 
 
 class Event(Struct, gc=False):
@@ -55,7 +55,7 @@ class ManagerLost(Event):
 
 
 class Matched(Event):
-    matches: list[Match | Summons]
+    matches: list[matching.ToExecutionPoint]
 
 
 class Linked(Event):

@@ -23,6 +23,9 @@ class Grant(msgspec.Struct, gc=False, frozen=True):
     amounts: Amounts
     granted_at: float
     """By the steady clock, which a keeper does not outlive."""
+    terms: WireAd = {}
+    """What the central manager asked to have in the slot's ad."""
+    is_for_one_job: bool = False
 
 
 class Stopping(msgspec.Struct, gc=False, frozen=True):

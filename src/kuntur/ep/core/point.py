@@ -22,7 +22,7 @@ from kuntur.model.clock import Now
 from kuntur.model.errors import Refused
 from kuntur.model.posix import SIGKILL, kill_signal
 from kuntur.protocol import claims as protocol
-from kuntur.protocol.matching import Summons
+from kuntur.protocol.matching import Match, Recall, Summons
 
 FAREWELL_S, FAST_FAREWELL_S = 3.0, 0.5
 """How long a shutdown waits for access points to take its last results."""
@@ -175,7 +175,9 @@ class ExecutionPoint:
         for match in event.matches:
             if isinstance(match, Summons):
                 self._peers.reach(match.address)
-            else:
+            elif isinstance(match, Recall):
+                self._claims.recall(match)
+            elif isinstance(match, Match):
                 self._claims.consider(match)
 
     def _on_linked(self, event: events.Linked) -> None:

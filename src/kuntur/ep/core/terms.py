@@ -28,6 +28,8 @@ class Terms(NamedTuple):
     machine: dict[str, Stored]
     slots: tuple[SlotPlan, ...]
     worklife_s: float | None
+    worklife_shields: bool
+    """The site chose the worklife, so a claim is not recalled within it."""
     poll_s: float
     first_report_s: float
     report_s: float
