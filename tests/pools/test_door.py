@@ -5,6 +5,7 @@ import re
 import socket
 import ssl
 import sys
+from pathlib import Path
 
 import pytest
 from support import wait_until
@@ -12,64 +13,24 @@ from support.hosts import Site
 from support.wire import UPGRADE, ask, say_on_link, secure, send
 
 from kuntur.client.tokens import claims_of
+from kuntur.master.routes import Routes
 from kuntur.model.identity import Level
 
-COMMON = {
-    "GET /v1/status": "READ",
-    "GET /v1/config": "READ",
-    "GET /v1/ping": "READ",
-    "GET /v1/routes": "READ",
-    "POST /v1/reconfig": "ADMINISTRATOR",
-}
-ATTEMPT_VERBS = "input output shared restore done keys turn checkpoint stream chirp"
-ROUTES = {
-    "cm": COMMON
-    | {
-        "GET /v1/authority": "nothing",
-        "POST /v1/join": "nothing",
-        "POST /v1/ads/query": "READ",
-        "POST /v1/tokens": "READ",
-        "POST /v1/certificates": "READ",
-        "POST /v1/vouchers": "VOUCH",
-        "POST /v1/invitations": "ADMINISTRATOR",
-        "POST /v1/revocations": "ADMINISTRATOR",
-        "GET /v1/machines/{machine}/{role}/{route}": "READ",
-        "POST /v1/machines/{machine}/{role}/{route}": "ADMINISTRATOR",
-        "GET /v1/links/slots": "ADVERTISE_STARTD",
-        "GET /v1/links/demand": "ADVERTISE_SCHEDD",
-        "GET /v1/links/member": "ADVERTISE_MASTER",
-        "GET /v1/links/member/guest": "ADVERTISE_SCHEDD",
-    },
-    "ap": COMMON
-    | {
-        "POST /v1/clusters": "WRITE",
-        "POST /v1/jobs": "WRITE",
-        "POST /v1/jobs/act": "WRITE",
-        "POST /v1/jobs/edit": "WRITE",
-        "POST /v1/jobs/query": "READ",
-        "POST /v1/jobs/summary": "READ",
-        "POST /v1/history/query": "READ",
-        "POST /v1/spool/{job}/input": "WRITE",
-        "GET /v1/spool/{job}/output": "WRITE",
-        "POST /v1/spool/{job}/retrieved": "WRITE",
-        "GET /v1/links/claims": "ADVERTISE_STARTD",
-        "GET /v1/links/direct": "ADVERTISE_STARTD",
-        **{f"POST /v1/attempts/{{attempt}}/{verb}": "ADVERTISE_STARTD" for verb in ATTEMPT_VERBS.split()},
-    },
-    "ep": COMMON | {"POST /v1/vacate": "ADMINISTRATOR", "POST /v1/retire": "ADMINISTRATOR"},
-    "envoy": COMMON | {"POST /v1/vouch": "READ"},
-    "master": {
-        **{route: level for route, level in COMMON.items() if "routes" not in route},
-        **{
-            f"POST /v1/{verb}": "ADMINISTRATOR"
-            for verb in ("on", "off", "restart", "replace", "retry", "local")
-        },
-    },
-}
+
+def read_routes():
+    routes = {role: {} for role in ("cm", "ap", "ep", "envoy", "master")}
+    lines = Path(__file__).with_name("routes.txt").read_text().splitlines()
+    for named, method, path, need in (line.split() for line in lines if line and not line.startswith("#")):
+        for role in routes.keys() - {"master"} if named == "*" else [named]:
+            routes[role][f"{method} {path}"] = need
+    return routes
+
+
+ROUTES = read_routes()
 MACHINES = {"ADVERTISE_MASTER", "ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "VOUCH"}
 OPENS = {level: {level, "READ"} for level in ("READ", "WRITE", *MACHINES)} | {
     "ADMINISTRATOR": {"ADMINISTRATOR", "WRITE", "READ"},
-    "DAEMON": {"WRITE", "READ", *MACHINES},
+    "DAEMON": {"DAEMON", "WRITE", "READ", *MACHINES},
 }
 CONFIG = """
 NUM_CPUS = 1
@@ -101,7 +62,7 @@ def head():
 
 
 def concrete(route):
-    return re.sub(r"{\w+}", "9.9", route.replace("{attempt}", "9.9.9"))
+    return re.sub(r"{[^}]+}", "9.9", route.replace("{attempt}", "9.9.9"))
 
 
 def on_socket(account, requests):
@@ -113,15 +74,22 @@ def is_barred(status, text):
     return status == 401 or (status == 403 and ("lacks the level" in text or "Only root may" in text))
 
 
-def test_the_table_has_every_route_and_every_scope(head):
-    from kuntur.master.routes import Routes
+def served(account, *roles):
+    answers = on_socket(account, [[role, "GET", "/v1/routes"] for role in roles])
+    return {role: json.loads(text) for role, (_, text) in zip(roles, answers, strict=True)}
 
-    roles = [role for role in ROUTES if role != "master"]
-    served = on_socket(head.root, [[role, "GET", "/v1/routes"] for role in roles])
-    for role, (_, text) in zip(roles, served, strict=True):
-        assert json.loads(text) == ROUTES[role]
+
+def test_the_table_has_every_route_of_a_personal_pool_and_every_scope(pool):
+    for role, routes in served(pool, "cm", "ap", "ep").items():
+        missing = routes.items() - ROUTES[role].items()
+        assert not missing, f"add these routes of the {role} to routes.txt"
     assert Routes(None, None).table().keys() == ROUTES["master"].keys()
     assert OPENS.keys() == set(Level)
+
+
+def test_the_table_has_just_the_routes_of_a_shared_pool(head):
+    for role, routes in served(head.root, "cm", "ap", "ep", "envoy").items():
+        assert routes == ROUTES[role]
 
 
 @pytest.mark.parametrize("caller", ["no one", "another user", *OPENS])
