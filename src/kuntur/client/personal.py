@@ -5,16 +5,12 @@ import sys
 import time
 from contextlib import suppress
 
-import kuntur
 from kuntur.client.master import Master, Status
 from kuntur.config import Config
+from kuntur.config.installation import interpreter
 from kuntur.model.errors import Refused, Unreachable
 from kuntur.model.roles import TITLES
 from kuntur.model.sockets import is_listening
-
-# A link beside the package, where another environment's Python sees it, to the Python that has its
-# dependencies.
-INTERPRETER_RECORD = "kuntur-interpreter"
 
 _WAIT_SECONDS_MAX = 300
 _POLL_SECONDS = 0.01
@@ -82,8 +78,7 @@ def _launch(config: Config) -> str:
     """What the master said before it had started the pool, failed to, or found another at work."""
     import subprocess
 
-    record = os.path.join(os.path.dirname(kuntur.__path__[0]), INTERPRETER_RECORD)
-    python = os.readlink(record) if os.path.islink(record) else sys.executable
+    python = interpreter()
     try:
         launched = subprocess.run(
             [python, "-P", "-m", "kuntur.master", "--detach"],

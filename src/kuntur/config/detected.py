@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections.abc import Callable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
 from kuntur import HTCONDOR_VERSION
 from kuntur.config.addresses import is_shared
+from kuntur.config.installation import commands_folder
 from kuntur.config.macros import CircularMacro, Macros
 
 if TYPE_CHECKING:
@@ -165,13 +165,6 @@ def _socket_folder(macros: Config) -> str:
     return f"/tmp/kuntur-{os.getuid()}/{name}"
 
 
-def _commands_folder() -> str:
-    import sysconfig
-
-    user_site = __file__.startswith(sysconfig.get_path("purelib", "posix_user"))
-    return sysconfig.get_path("scripts", "posix_user") if user_site else sysconfig.get_path("scripts")
-
-
 def _local_folder(macros: Config) -> str:
     if macros.source == "system":
         return SYSTEM_STATE
@@ -181,7 +174,7 @@ def _local_folder(macros: Config) -> str:
 # Defaults that are worked out when they are first read, by lower-case name.
 DETECTED: dict[str, Callable[[Config], object]] = {
     "arch": lambda _: _ARCHITECTURES.get(os.uname().machine, os.uname().machine),
-    "bin": lambda _: _commands_folder(),
+    "bin": lambda _: commands_folder(),
     "condor_version": lambda _: HTCONDOR_VERSION,
     "daemon_socket_dir": _socket_folder,
     "detected_cores": lambda _: _cores(),
@@ -206,7 +199,7 @@ DETECTED: dict[str, Callable[[Config], object]] = {
     "ppid": lambda _: os.getppid(),
     "real_gid": lambda _: os.getgid(),
     "real_uid": lambda _: os.getuid(),
-    "release_dir": lambda _: sys.prefix,
+    "release_dir": lambda _: os.path.dirname(commands_folder()),
     "tilde": lambda _: condor_home(),
     "uname_arch": lambda _: os.uname().machine,
     "uname_opsys": lambda _: os.uname().sysname,

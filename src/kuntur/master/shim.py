@@ -4,13 +4,11 @@ HTCondor's own wheel owns the names of its modules, so Kuntur installs none of t
 """
 
 import os
-import sys
 from collections.abc import Mapping
 
 import kuntur
 from kuntur.aliases import PACKAGES
-from kuntur.client.personal import INTERPRETER_RECORD
-from kuntur.config import Config
+from kuntur.config.installation import COMMANDS_RECORD, INTERPRETER_RECORD, commands_folder, interpreter
 
 _COMMAND_PREFIXES = ("condor_", "classad_", "kuntur", "htcondor")
 _ALIAS = "from kuntur.aliases import stand_in\n\nstand_in(__name__)\n"
@@ -19,15 +17,16 @@ _ALIAS = "from kuntur.aliases import stand_in\n\nstand_in(__name__)\n"
 def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
     """Make or refresh it, also while it is in use. Returns PATH and PYTHONPATH with it in front."""
     package = os.path.realpath(kuntur.__path__[0])
-    commands_folder = Config("TOOL", None, environ).text("BIN")  # as detected: no file may move it
+    installed = commands_folder()
     commands, modules = os.path.join(folder, "bin"), os.path.join(folder, "python")
     for path in (commands, modules):
         os.makedirs(path, exist_ok=True)
-    for name in os.listdir(commands_folder):
+    for name in os.listdir(installed):
         if name.startswith(_COMMAND_PREFIXES):
-            _link(os.path.join(commands, name), os.path.join(commands_folder, name))
+            _link(os.path.join(commands, name), os.path.join(installed, name))
     _link(os.path.join(modules, "kuntur"), package)
-    _link(os.path.join(modules, INTERPRETER_RECORD), sys.executable)
+    _link(os.path.join(modules, INTERPRETER_RECORD), interpreter())
+    _link(os.path.join(modules, COMMANDS_RECORD), installed)
     for name in PACKAGES:
         path = os.path.join(modules, f"{name}.py")
         with open(_unfinished(path), "w") as file:
