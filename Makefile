@@ -7,10 +7,10 @@ DEV := .venv/.dev-installed
 PROGRAMS := conformance/run conformance/languages
 
 .NOTPARALLEL:
-.PHONY: help bytecode demo test test-full lint format bench pins clean
+.PHONY: help bytecode demo test test-full fuzz lint format bench pins clean
 
 help:
-	@echo "make demo | test | test-full | lint | format | bench | pins | clean"
+	@echo "make demo | test | test-full | fuzz | lint | format | bench | pins | clean"
 
 $(RUNTIME): pyproject.toml requirements/runtime.txt
 	@scripts/make-venv requirements/runtime.txt
@@ -33,6 +33,9 @@ test: $(DEV) bytecode
 test-full: $(DEV)
 	scripts/install-components
 	KUNTUR_TEST_FULL=1 $(MAKE) test
+
+fuzz: $(DEV) bytecode
+	@$(IN_VENV) pytest --numprocesses auto --dist worksteal -m hypothesis --hypothesis-profile fuzz --timeout 0 $(ARGS)
 
 lint: $(DEV)
 	.venv/bin/ruff check . $(PROGRAMS)

@@ -4,6 +4,7 @@ import os
 import sys
 import textwrap
 from contextlib import ExitStack
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -16,13 +17,19 @@ from support.personal import PersonalPool  # noqa: E402
 
 # `make fuzz` chooses the second. Tests give no settings of their own, so that it reaches them all.
 settings.register_profile(
-    "quick", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    "quick",
+    max_examples=200,
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.register_profile(
     "fuzz",
     settings.get_profile("quick"),
     derandomize=False,
     max_examples=int(os.environ.get("FUZZ_EXAMPLES", "20000")),
+    deadline=timedelta(seconds=20),  # no input may hang
     print_blob=True,
 )
 settings.load_profile("quick")

@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.transfer.chores.event_logs import missing
@@ -7,7 +7,6 @@ EVENT = b"001 (001.000.000) 2027-01-15 12:30:00 Job executing on host: <ep>\n...
 OTHER = b"004 (001.000.000) 2027-01-15 12:30:00 Job was evicted.\n...\n"
 
 
-@settings(derandomize=True)
 @given(st.lists(st.sampled_from([EVENT, OTHER, EVENT + OTHER]), min_size=1, max_size=6), st.data())
 def test_wherever_a_write_was_cut_the_rest_completes_it(texts, data):
     before, whole = EVENT + OTHER, b"".join(texts)

@@ -1,24 +1,13 @@
-"""Seeded and quick. For a long run, set CLASSAD_EXAMPLES=100000."""
-
 import contextlib
 import json
-import os
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.classad import Ad, Context, ParseError, from_wire, parse, quote, to_stored, to_wire, unparse
 from kuntur.classad.formats import read_ads, to_json, to_long, to_new, to_xml
 from kuntur.classad.functions.table import FUNCTIONS
 from kuntur.classad.operators import binary
-
-seeded = settings(
-    max_examples=int(os.environ.get("CLASSAD_EXAMPLES", "150")),
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=list(HealthCheck),
-)
 
 STRICT = [
     "+",
@@ -102,7 +91,6 @@ def larger(inner):
 expressions = st.recursive(leaves, larger, max_leaves=8).map(parse)
 
 
-@seeded
 @given(expressions, expressions)
 def test_printed_text_parses_to_the_same_expression(expr, other):
     my = Ad({"a": other, "b": 2})
@@ -111,7 +99,6 @@ def test_printed_text_parses_to_the_same_expression(expr, other):
     assert unparse(again.evaluate(my, my, Context(0))) == unparse(expr.evaluate(my, my, Context(0)))
 
 
-@seeded
 @given(scalars | expressions)
 def test_the_wire_loses_nothing(stored):
     received = from_wire(
@@ -121,13 +108,11 @@ def test_the_wire_loses_nothing(stored):
     assert received == stored or not isinstance(stored, (int, float, str)) or unparse(stored) == 'real("NaN")'
 
 
-@seeded
 @given(strings)
 def test_quoting_keeps_every_byte(text):
     assert parse(quote(text)).evaluate() == parse(unparse(text)).evaluate() == text
 
 
-@seeded
 @given(st.dictionaries(st.sampled_from(["a", "B_1", "odd name"]), integers | strings, min_size=1))
 def test_each_form_reads_back(attributes):
     ad = Ad(attributes)
@@ -137,7 +122,6 @@ def test_each_form_reads_back(attributes):
         assert list(read_ads(form(ad))) == [ad]
 
 
-@seeded
 @given(st.lists(st.sampled_from(PUNCTUATION + MARKUP) | st.text(max_size=3), max_size=12).map("".join))
 def test_any_text_is_read_or_refused(text):
     for old in (False, True):
@@ -148,7 +132,6 @@ def test_any_text_is_read_or_refused(text):
         assert all(isinstance(ad, Ad) for ad in read_ads(text))
 
 
-@seeded
 @given(
     st.lists(leaves | st.lists(leaves, max_size=3).map(lambda items: f"{{{','.join(items)}}}"), max_size=4)
 )
@@ -160,7 +143,6 @@ def test_every_function_gives_a_storable_value_for_any_arguments(arguments):
         assert to_wire(from_wire(to_wire(stored))) == to_wire(stored)
 
 
-@seeded
 @given(leaves, leaves)
 def test_the_shortcuts_agree_with_the_plain_operators(left, right):
     my = Ad({"l": parse(left), "r": parse(right)})

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.classad import Context
@@ -140,7 +140,6 @@ STARTS = [
 ]
 
 
-@settings(max_examples=400, derandomize=True, database=None, deadline=None)
 @given(st.lists(st.tuples(st.sampled_from(STARTS), values).map("".join), max_size=4))
 def test_any_text_gives_a_value_or_a_located_error(lines):
     macros = Macros({})

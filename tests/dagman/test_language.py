@@ -2,7 +2,7 @@ import contextlib
 import os
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.config import Origin
@@ -138,7 +138,6 @@ LINES = st.tuples(
 ).map(lambda line: " ".join([line[0], *line[1]]))
 
 
-@settings(max_examples=300, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(LINES, max_size=4))
 def test_any_text_gives_a_dag_or_a_located_mistake(read, lines):
     with contextlib.suppress(UnicodeEncodeError):

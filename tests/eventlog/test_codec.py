@@ -4,7 +4,7 @@ import tempfile
 import time
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from support import require, run
 from support.sample_events import HOST, JOB, NOW, RESOURCES, RUN, TOTAL, samples
@@ -56,7 +56,6 @@ def test_users_text_cannot_break_the_framing(options, text):
     assert [event.type for event in read(write(written, options))] == [event.type for event in written]
 
 
-@settings(max_examples=50, deadline=None)
 @given(st.text(min_size=1), st.sampled_from(STYLES))
 def test_any_hold_reason_keeps_its_codes(reason, options):
     [event] = read(write([events.held(JOB, NOW, reason, 13, 2)], options))

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.classad import Ad
@@ -8,7 +8,6 @@ from kuntur.model.arguments import arguments_of, environment_of, join_environmen
 TEXT = st.text("a '\"\t\n\\=;\u00a0\udce9", max_size=6)
 
 
-@settings(derandomize=True, database=None)
 @given(st.lists(TEXT), st.dictionaries(TEXT.filter(lambda name: name and "=" not in name), TEXT))
 def test_joining_then_splitting_changes_nothing(words, variables):
     ad = Ad({"Arguments": join_quoted(words), "Environment": join_environment(variables)})

@@ -1,19 +1,12 @@
 import contextlib
 import json
 
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.config import ConfigError
 from kuntur.submit.commands import BY_NAME
 from kuntur.submit.factory import Factory
-
-QUICK = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
-)
 
 # For each command, values that lead the rules down different paths.
 CHOICES = {
@@ -54,7 +47,6 @@ def plain(ad):
     return {name.lower(): repr(value) for name, value in ad.items() if name != "ProcId" and value is not None}
 
 
-@settings(QUICK, max_examples=120)
 @given(tables())
 def test_a_job_is_the_same_however_it_is_made(prepare, table):
     names, rows = table
@@ -92,7 +84,6 @@ VALUES = st.lists(st.sampled_from(PIECES), max_size=5).map("".join)
 NAMES = st.sampled_from([*BY_NAME, "+A", "+JobUniverse", "+Iwd", "+RequestX", "request_xy", "universe"])
 
 
-@settings(QUICK, max_examples=300)
 @given(
     st.lists(st.tuples(NAMES, VALUES), max_size=3),
     st.sampled_from(["", "2 ", "2 a in ", "a,b from (", "in ["]),

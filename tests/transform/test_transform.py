@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from kuntur.classad import Ad, Context, parse
@@ -154,7 +154,6 @@ lines = st.builds(
 )
 
 
-@settings(max_examples=400, derandomize=True, database=None, deadline=None)
 @given(st.lists(lines, max_size=3), st.text(max_size=5))
 def test_any_rules_give_a_readable_ad_or_a_located_error(lines, text):
     ad = Ad({"A": 1, "S": text})

@@ -2,21 +2,14 @@
 
 import os
 
-from kuntur.model.errors import KunturError
+from kuntur.model.formats import refuse_if_newer
 
 QUEUE_FILE = "queue.db"
 JOBS_FOLDER = "jobs"
 FORMAT_FILE = "format"
 """It is written once the queue exists, and so also shows that there must be one."""
 SPOOL_FORMAT = 1
-"""Of the folders under JOBS_FOLDER: spooled files, checkpoints and their manifests."""
-
-
-def refuse_if_newer(what: str, version: int, known: int) -> None:
-    if version > known:
-        raise KunturError(
-            f"{what} has format {version}, and this Kuntur knows formats up to {known}. Upgrade Kuntur"
-        )
+"""Of the folders beside the queue: spooled files, checkpoints and their manifests, and users' wallets."""
 
 
 def read_format(spool: str) -> int | None:

@@ -12,9 +12,10 @@ import msgspec
 
 from kuntur.ap.core.access_point import Saved
 from kuntur.ap.core.batch import ClusterRow, JobRow, Writes
-from kuntur.ap.formats import has_had_a_queue, read_format, refuse_if_newer, write_format
+from kuntur.ap.formats import has_had_a_queue, read_format, write_format
 from kuntur.classad import ParseError
 from kuntur.model.errors import KunturError
+from kuntur.model.formats import refuse_if_newer
 
 Result = TypeVar("Result")
 

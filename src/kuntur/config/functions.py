@@ -17,7 +17,8 @@ from kuntur.config.references import NAME
 if TYPE_CHECKING:
     from kuntur.classad import Value
 
-_FORMAT = re.compile(r"((?:[^%]|%%)*+)%([-+ #0]*+\d{0,3}(?:\.\d{0,3})?)([hl]{0,2})(.)((?:[^%]|%%)*+)", re.S)
+_TEXT = r"((?>(?:[^%]|%%)*))"
+_FORMAT = re.compile(_TEXT + r"%([-+ #0]*+\d{0,3}(?:\.\d{0,3})?)([hl]{0,2})(.)" + _TEXT, re.S)
 
 
 def call_function(macros: Macros, function: str, body: str) -> str:

@@ -58,7 +58,7 @@ def split_arguments(text: str) -> list[str]:
     """Divide at the commas that are outside brackets and strings. Blanks are kept."""
     arguments = []
     depth = start = 0
-    for token in re.finditer(r'"(?:[^"\\]|\\.)*+"?|[(){}\[\],]', text):
+    for token in re.finditer(r'"(?>(?:[^"\\]|\\.)*)"?|[(){}\[\],]', text):
         if token[0] in "({[":
             depth += 1
         elif token[0] in ")}]":

@@ -7,8 +7,8 @@ from typing import NamedTuple
 from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.lines import Line
 
-_ASSIGNMENT = re.compile(r"((?:[^\s=:@$]|\$\([^()\s]*\)|\$)++)\s*(@?)=\s*(.*)", re.ASCII)
-_DIRECTIVE = r"(?i)@?(include|use|error|warning)(\s(?:[^:$]|\$\([^()]*\)|\$)*+)?:\s*(.*)"
+_ASSIGNMENT = re.compile(r"((?>(?:[^\s=:@$]|\$\([^()\s]*\)|\$)+))\s*(@?)=\s*(.*)", re.ASCII)
+_DIRECTIVE = r"(?i)@?(include|use|error|warning)(\s(?>(?:[^:$]|\$\([^()]*\)|\$)*))?:\s*(.*)"
 
 
 class Assignment(NamedTuple):

@@ -17,10 +17,12 @@ from kuntur.identity.certificates import DER, PEM, Holder
 from kuntur.identity.files import replace_file
 from kuntur.identity.membership import Membership, membership_folder
 from kuntur.model.errors import KunturError, Refused
+from kuntur.model.formats import refuse_if_newer
 from kuntur.model.identity import MACHINE_LEVELS, Level
 from kuntur.model.tls import ROLE_DOMAIN, role_name
 
 _HOST = re.compile(r"[a-z0-9_:][a-z0-9_.:-]{0,199}")
+_REGISTER_FORMAT = 1
 
 
 class _Member(msgspec.Struct):
@@ -29,7 +31,11 @@ class _Member(msgspec.Struct):
     levels: frozenset[Level] = frozenset()
 
 
-class _Register(msgspec.Struct):
+class _Versioned(msgspec.Struct):
+    format: int = _REGISTER_FORMAT
+
+
+class _Register(_Versioned):
     machines: dict[str, _Member] = {}
     users: set[str] = set()
     """Those whom an invitation has let in."""
@@ -52,10 +58,7 @@ class Authority:
         self.certificate = (
             self.home.authority if self.home.pool else certificates.make_authority(self._key, time.time())
         )
-        self._register = _Register()
-        if os.path.exists(self._register_file):
-            with open(self._register_file, "rb") as file:
-                self._register = msgspec.json.decode(file.read(), type=_Register)
+        self._register = _read_register(self._register_file)
         self.certify_own_machine()
 
     @property
@@ -166,6 +169,18 @@ class Authority:
 
     def _save(self) -> None:
         replace_file(self._register_file, msgspec.json.encode(self._register), 0o600)
+
+
+def _read_register(path: str) -> _Register:
+    try:
+        with open(path, "rb") as file:
+            text = file.read()
+        refuse_if_newer(path, msgspec.json.decode(text, type=_Versioned).format, _REGISTER_FORMAT)
+        return msgspec.json.decode(text, type=_Register)
+    except FileNotFoundError:
+        return _Register()
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise KunturError(f"{path}, the list of those who have joined, is damaged: {error}") from None
 
 
 def _host(address: str) -> str:

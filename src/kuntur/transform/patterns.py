@@ -10,7 +10,7 @@ from kuntur.config import ConfigError
 from kuntur.config.errors import excerpt
 
 # Its groups are the expression and its options.
-SLASHED = r"/((?:[^\\/]|\\.)*+)/([a-zA-Z]*)"
+SLASHED = r"/((?>(?:[^\\/]|\\.)*))/([a-zA-Z]*)"
 
 
 def search(pattern: str, options: str, subject: str) -> list[str] | None:

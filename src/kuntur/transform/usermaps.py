@@ -9,7 +9,7 @@ from kuntur.config import Config, ConfigError, Line, logical_lines, read_text
 from kuntur.config.errors import excerpt
 from kuntur.transform.patterns import SLASHED, search, substitute
 
-_WORD = r'"(?:[^"\\]|\\.)*+"|\S+'
+_WORD = r'"(?>(?:[^"\\]|\\.)*)"|\S+'
 _ROW = rf"(\S+)\s+(?:{SLASHED}|({_WORD}))\s+({_WORD}).*"
 
 

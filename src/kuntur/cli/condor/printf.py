@@ -8,7 +8,7 @@ from kuntur.cli.condor.options import UsageError
 from kuntur.cli.condor.table import Cell
 
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
-_TEXT = r"((?:[^%]|%%)*+)"
+_TEXT = r"((?>(?:[^%]|%%)*))"
 _FORMAT = rf"{_TEXT}(?:%([-+ #0]*\d{{0,4}}(?:\.\d{{0,4}})?)[hlLqjzt]*([diuxXocfFeEgGsvVrRTY]){_TEXT})?"
 
 
