@@ -14,6 +14,7 @@ from kuntur.cm.advertising import Advertising
 from kuntur.cm.core.manager import CentralManagerCore
 from kuntur.cm.core.negotiator import Settings
 from kuntur.cm.members import Members
+from kuntur.cm.vetting import vet
 from kuntur.config import Config
 from kuntur.config.addresses import direct_address, listening_address
 from kuntur.model.identity import Level
@@ -94,6 +95,8 @@ class CentralManager:
         self._step_soon()
         async for messages in link.batches(matching.FromAccessPoint):
             for message in messages:
+                if link.is_remote and isinstance(message, matching.Advertise):
+                    vet(message, link.peer)
                 self._core.on_demand(number, message, now())
             self._step_soon()
         del self._links[number]
