@@ -14,6 +14,7 @@ from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.job import Job
 from kuntur.ap.core.summary import summarize
+from kuntur.ap.core.veil import Viewer
 from kuntur.ap.event_logs import EventLogs
 from kuntur.ap.history import History, Past, is_selected
 from kuntur.ap.store import Store
@@ -23,7 +24,7 @@ from kuntur.model.identity import Level
 from kuntur.model.service import service_uid
 from kuntur.net.door import needing
 from kuntur.net.query import Answerer
-from kuntur.net.serving import AUDITED, USER, answer, read, stream
+from kuntur.net.serving import AUDITED, OBJECTIONS, USER, answer, read, stream
 from kuntur.net.tasks import now
 from kuntur.protocol import requests
 
@@ -112,13 +113,19 @@ class Api:
         queue = self._core.at(now()).queue
         answerer = Answerer(query, Context(now().wall))
         jobs = itertools.chain.from_iterable(cluster.listed(procs) for cluster, procs in queue.select(query))
-        slices = answerer.slices(job for job in jobs if queue.holds(job))
+        slices = answerer.slices(map(self._viewer(request).sees, filter(queue.holds, jobs)))
         return await stream(request, self._once_committed(slices))
 
     async def _summarize(self, request: web.Request) -> web.StreamResponse:
         body = await read(request, requests.Summarize)
         core = self._core.at(now())
-        return await stream(request, self._once_committed(summarize(core.queue, core.factories, body)))
+        slices = summarize(core.queue, core.factories, body, self._viewer(request))
+        return await stream(request, self._once_committed(slices))
+
+    def _viewer(self, request: web.Request) -> Viewer:
+        """A machine may hand its users a token to READ in the name of the pool's own account."""
+        user, may_write = request[USER], Level.WRITE not in request[OBJECTIONS]
+        return Viewer(user, may_write and user in self._core.queue.settings.superusers)
 
     async def _once_committed(self, slices: Iterable[list[Any]]) -> AsyncIterator[list[Any]]:
         """Memory runs ahead of the disk, and nobody is told what a crash could take back.
@@ -131,7 +138,8 @@ class Api:
 
     async def _query_history(self, request: web.Request) -> web.StreamResponse:
         query, context = await read(request, requests.HistoryQuery), Context(now().wall)
-        answerer = Answerer(query, context)
+        answerer, viewer = Answerer(query, context), self._viewer(request)
+        query.owners = list(map(self._core.queue.owner_named, query.owners))
         until = parse(query.until) if query.until else None
         sees_all = until is not None or query.scan_limit is not None
         kind = RecordKind.EPOCH if query.epochs else RecordKind.DEPARTURE
@@ -142,7 +150,7 @@ class Api:
 
         def scan(page: list[Past]) -> Iterator[Job]:
             nonlocal scanned, has_ended
-            for job in (past.job for past in page):
+            for job in (viewer.sees(past.job) for past in page):
                 if scanned == query.scan_limit or (until and truth(until.evaluate(job, None, context))):
                     has_ended = True
                     return

@@ -117,6 +117,6 @@ def _tests(selection: Selection) -> dict[str, str]:
         "(cluster, proc) IN (SELECT value >> 32, value & 0xFFFFFFFF FROM json_each(?))": [
             s[0] << 32 | s[1] for s in selectors if s and s[1] is not None
         ],
-        "owner IN (SELECT value FROM json_each(?))": [owner.partition("@")[0] for owner in selection.owners],
+        "owner IN (SELECT value FROM json_each(?))": selection.owners,
     }
     return {test: json.dumps(values) for test, values in lists.items() if values}

@@ -11,6 +11,7 @@ from kuntur.ap.core.job import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, Clu
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
+from kuntur.ap.core.veil import Viewer
 from kuntur.classad import Stored, from_wire, parse, truth
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
@@ -71,14 +72,13 @@ class Commands:
             # Jobs that were still to be made count as one, if nothing else shows that something was done.
             totals[result] += job.proc >= 0 or not cluster.jobs
 
-        yield from self._each_selected(act_on, act)
+        yield from self._each_selected(act_on, act, user)
         totals[NOT_FOUND] = sum(
             proc is not None and (cluster_id, proc) not in found for cluster_id, proc in named
         )
         results = {text: found.get(parse_selector(text) or text, NOT_FOUND) for text in act.ids}
-        return Acted(
-            totals, results | {owner: found.get(owner.partition("@")[0], NOT_FOUND) for owner in act.owners}
-        )
+        results |= {owner: found.get(self._queue.owner_named(owner), NOT_FOUND) for owner in act.owners}
+        return Acted(totals, results)
 
     def edit(self, edit: Edit, user: str) -> Generator[None, None, int]:
         intake.check_edit(edit.changes)
@@ -102,8 +102,8 @@ class Commands:
             else:
                 self.change(job, changes)
 
-        yield from self._each_selected(check, edit)  # first, so that a refusal changes nothing
-        yield from self._each_selected(apply, edit)
+        yield from self._each_selected(check, edit, user)  # first, so that a refusal changes nothing
+        yield from self._each_selected(apply, edit, user)
         return counts["edited"]
 
     def change(self, job: Job, changes: Mapping[str, Stored | None]) -> None:
@@ -113,14 +113,17 @@ class Commands:
             if any(name.lower() in cron.KEYS for name in changes):
                 self._queue.set(job, {"DeferralTime": None})
 
-    def _each_selected(self, deal_with: Callable[[Job], None], selection: Selection) -> Iterator[None]:
+    def _each_selected(
+        self, deal_with: Callable[[Job], None], selection: Selection, user: str
+    ) -> Iterator[None]:
         """A factory comes before its jobs, as one whose proc is -1."""
         if not (selection.ids or selection.owners or selection.constraint):
             raise Refused("No jobs were named. The constraint `true` selects all")
         context, constraint = self._queue.context, parse(selection.constraint or "true")
+        viewer = Viewer(user, user in self._queue.settings.superusers)
 
         def consider(job: Job) -> None:
-            if truth(constraint.evaluate(job, None, context)):
+            if truth(constraint.evaluate(viewer.sees(job), None, context)):
                 deal_with(job)
 
         # Jobs that are costly in themselves must stay removable.

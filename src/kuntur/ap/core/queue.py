@@ -59,6 +59,11 @@ class Queue:
     def holds(self, job: Job) -> bool:
         return job.cluster.jobs.get(job.proc) is job
 
+    def owner_named(self, name: str) -> str:
+        """USER@DOMAIN is an owner here only if the domain is ours."""
+        user, _, domain = name.partition("@")
+        return user if domain.lower() == self.settings.uid_domain.lower() else name
+
     def select(self, selection: Selection) -> Iterator[tuple[Cluster, list[int] | None]]:
         """The clusters that ids and owners name, in order, each with its named procs or None for all."""
         if not selection.ids and not selection.owners:
@@ -72,7 +77,7 @@ class Queue:
                 whole.add(selector[0])
             else:
                 named.setdefault(selector[0], set()).add(selector[1])
-        if owners := {owner.partition("@")[0] for owner in selection.owners}:
+        if owners := set(map(self.owner_named, selection.owners)):
             whole.update(cluster.id for cluster in self.clusters.values() if cluster.owner in owners)
         chosen = [self.clusters[each] for each in sorted(whole.union(named)) if each in self.clusters]
         return ((cluster, None if cluster.id in whole else sorted(named[cluster.id])) for cluster in chosen)

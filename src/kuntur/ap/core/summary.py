@@ -7,12 +7,15 @@ from typing import Any
 from kuntur.ap.core.factory import Factories
 from kuntur.ap.core.job import DERIVED, Cluster, Job
 from kuntur.ap.core.queue import Queue
+from kuntur.ap.core.veil import Viewer
 from kuntur.classad import parse, to_wire, truth
 from kuntur.model.pacing import SLICE_ITEMS, sliced
 from kuntur.protocol.requests import Summarize
 
 
-def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterator[list[dict[str, Any]]]:
+def summarize(
+    queue: Queue, factories: Factories, request: Summarize, viewer: Viewer
+) -> Iterator[list[dict[str, Any]]]:
     """Slices of what kuntur.client calls groups."""
     constraint = parse(request.constraint) if request.constraint else None
     keys = [name.lower() for name in request.group_by]
@@ -20,7 +23,7 @@ def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterato
     meeting: dict[Cluster, set[int]] = {}
 
     def test(job: Job) -> None:
-        if constraint and truth(constraint.evaluate(job, None, queue.context)):
+        if constraint and truth(constraint.evaluate(viewer.sees(job), None, queue.context)):
             meeting.setdefault(job.cluster, set()).add(job.proc)
 
     def chosen(job: Job) -> bool:
@@ -38,13 +41,13 @@ def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterato
             if is_uniform and procs is None and not constraint and cluster.jobs:
                 first, last = next(iter(cluster.jobs.values())), next(reversed(cluster.jobs))
                 counts = Counter({status: count for status, count in enumerate(cluster.counts) if count})
-                groups[()] = _group(first, keys) | {
+                groups[()] = _group(viewer.sees(first), keys) | {
                     "counts": counts,
                     "first_proc": first.proc,
                     "last_proc": last,
                 }
             else:
-                for seen, job in enumerate(cluster.listed(procs), 1):
+                for seen, job in enumerate(map(viewer.sees, cluster.listed(procs)), 1):
                     if chosen(job):
                         _count(groups, job, keys, () if is_uniform else tuple(map(job.lookup, keys)))
                     if seen % SLICE_ITEMS == 0:
@@ -55,7 +58,7 @@ def summarize(queue: Queue, factories: Factories, request: Summarize) -> Iterato
                 and cluster.factory
                 and chosen(template := factories.template(cluster))
             ):
-                groups[()] = _group(template, keys)
+                groups[()] = _group(viewer.sees(template), keys)
             ready += _finish(cluster, list(groups.values()))
             if len(ready) >= SLICE_ITEMS:
                 yield ready
