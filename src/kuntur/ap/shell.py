@@ -23,11 +23,14 @@ from kuntur.ap.event_logs import EventLogs
 from kuntur.ap.file_host import FileHost
 from kuntur.ap.files import JobFiles
 from kuntur.ap.formats import QUEUE_FILE
+from kuntur.ap.history import History
 from kuntur.ap.history_files import HistoryFiles
+from kuntur.ap.job_events import JobEvents
 from kuntur.ap.mailer import Mailer
 from kuntur.ap.settings import read_settings
 from kuntur.ap.snapshots import Snapshots
 from kuntur.ap.store import Chunk, Store
+from kuntur.ap.tunnels import Tunnels
 from kuntur.config import Config
 from kuntur.config.addresses import central_manager_address, flock_addresses, socket_of
 from kuntur.model.identity import Level
@@ -45,7 +48,7 @@ class AccessPoint:
     def __init__(self, config: Config) -> None:
         self._config = config
         self._store = store = Store(os.path.join(config.text("SPOOL"), QUEUE_FILE))
-        agents = Agents(config)
+        self._agents = agents = Agents(config)
         with store.reporting_damage():
             self._core = core = AccessPointCore(read_settings(config), store.load(), now(), Random())
             self._committer = committer = Committer(core, store, self._carry_out)
@@ -63,6 +66,8 @@ class AccessPoint:
         return [
             *api.routes(),
             *self._files.routes(),
+            *Tunnels(self._core, self._links).routes(),
+            *JobEvents(self._core, self._committer, History(self._store), self._agents).routes(),
             *Snapshots(self._store).routes(),
             link_route(claims.CLAIMS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DIRECT_LINK, Level.ADVERTISE_STARTD, self._talk_to_direct_machine),

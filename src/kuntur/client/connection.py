@@ -38,7 +38,7 @@ class Connection:
         credentials: list[Credential] | None = None,
     ) -> None:
         self.address = address or socket_of(config, role)
-        self.silence_max_s = SILENCE_MAX_S
+        self.silence_max_s: float | None = SILENCE_MAX_S
         self._config, self._role, self._credentials = config, role, credentials
         self._start = start and self.address == socket_of(config, role)
         self._what = f"The {TITLES.get(role, role)}"

@@ -40,6 +40,10 @@ class Errands:
                 )
             self._moving[key] = background(self._move(order, self._open[key]))
 
+    def prepared(self, key: str) -> Sandbox | None:
+        sandbox = self._open.get(key)
+        return sandbox if hasattr(sandbox, "launch") else None
+
     def interrupt_all(self) -> None:
         for key in list(self._moving):
             self._interrupt(key)

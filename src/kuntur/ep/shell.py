@@ -23,6 +23,7 @@ from kuntur.ep.errands import Errands
 from kuntur.ep.files import Sandboxes
 from kuntur.ep.guests import estrange
 from kuntur.ep.history import History
+from kuntur.ep.tunnels import answer_knock
 from kuntur.keeper.client import KeeperClient
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
@@ -32,6 +33,7 @@ from kuntur.net.tasks import Alarm, background, crash, now
 from kuntur.protocol import matching
 from kuntur.protocol.claims import CLAIMS_LINK, ToExecutionPoint
 from kuntur.protocol.matching import SLOTS_LINK, Match, Slots, Summons
+from kuntur.protocol.tunnels import Knock
 
 LAST_WORDS_S = 2.0
 
@@ -185,7 +187,10 @@ class Shell:
         self._links[address] = link
         self._handle(events.Linked(address))
         is_guest = link.is_remote and not link.is_certified_as("ap")
-        async for messages in link.batches(ToExecutionPoint):
+        async for messages in link.batches(ToExecutionPoint | Knock):
+            for knock in [message for message in messages if type(message) is Knock]:
+                messages.remove(knock)
+                background(answer_knock(address, knock, self._errands.prepared(f"{knock.attempt}@{address}")))
             for message in messages if is_guest else ():
                 estrange(message, self._config.text("UID_DOMAIN"))
             self._handle(events.Heard(address, messages))

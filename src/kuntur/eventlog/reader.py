@@ -9,14 +9,13 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, Self
 
 from kuntur.eventlog.event import Event
-from kuntur.eventlog.records import Record, split_records
+from kuntur.eventlog.records import EVENT_BYTES_MAX, Record, split_records
 from kuntur.eventlog.rotation import rotated_event_logs
 
 if TYPE_CHECKING:
     from kuntur.eventlog.watch import FileWatch
 
 _CHUNK_BYTES = 1 << 18
-_EVENT_BYTES_MAX = 1 << 22
 _MARK_BYTES = 256
 
 
@@ -86,7 +85,7 @@ class EventLogReader:
             if chunk := self._read_chunk():
                 data = self._unfinished + chunk
                 records, used = split_records(data, self._offset - len(data))
-                self._unfinished = data[used:] if len(data) - used < _EVENT_BYTES_MAX else b""
+                self._unfinished = data[used:] if len(data) - used < EVENT_BYTES_MAX else b""
                 if records:
                     return records
             elif successor is None:

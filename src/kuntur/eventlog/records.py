@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kuntur.eventlog.event import Event, EventType
 from kuntur.eventlog.style import Format
 
+EVENT_BYTES_MAX = 1 << 22
 _TYPES = {each.value: each for each in EventType}
 
 HEADER = re.compile(r"(\d{3}) \((-?\d{1,10})\.(-?\d{1,10})\.(-?\d{1,10})\) (\d[\d/-]+[ T][\d:.]+Z?) ?")

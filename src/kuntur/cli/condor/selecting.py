@@ -11,7 +11,7 @@ from kuntur.cli.condor.table import attributes_read
 from kuntur.client import AccessPoint, CentralManager, Selection
 from kuntur.config import Config
 from kuntur.model.errors import KunturError
-from kuntur.model.ids import parse_selector
+from kuntur.model.ids import JobId, parse_selector
 
 CONSTRAINT = Option("c|onstraint", "EXPR", "only where the expression is true")
 POOL = Option("p|ool", "HOST", "another pool's central manager, as HOST or HOST:PORT")
@@ -75,6 +75,14 @@ def selection_of(words: Iterable[str], constraint: str | None = None) -> Selecti
         else:
             ids.append(".".join(str(part) for part in selector if part is not None))
     return Selection(ids, owners, constraint)
+
+
+def job_id_of(word: str) -> JobId:
+    """A cluster stands for its first job."""
+    selector = parse_selector(word)
+    if selector is None:
+        raise UsageError(f"{word!r} is not a job id, such as 12.0")
+    return JobId(selector[0], selector[1] or 0)
 
 
 def limit_of(arguments: Arguments, option: str = "limit") -> int | None:

@@ -27,7 +27,7 @@ from kuntur.model.ids import AttemptId
 from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
-from kuntur.transfer.agents.base import CHORE_ERRORS, Lane
+from kuntur.transfer.agents.base import CHORE_ERRORS, FileAgent, Lane
 from kuntur.transfer.chirp import SOCKET_VARIABLE
 from kuntur.transfer.chores.collecting import end_of_stderr
 from kuntur.transfer.chores.scratch import make_scratch, remove_all
@@ -71,7 +71,7 @@ class Sandbox:
         self._plan = Plan(job)
         self._streams: Streams | None = None
         self._refresher: Refresher | None = None
-        self._is_removed = False
+        self.is_removed = False
         self._account = state.account if state else None
         self.scratch = os.fsdecode(state.scratch) if state else ""
         """Empty until the job has an account."""
@@ -116,6 +116,11 @@ class Sandbox:
                     await self._streams.open()
         self._set_going()
         return self.launch
+
+    @property
+    def agent(self) -> FileAgent:
+        """It acts as the job's user."""
+        return self._lane.agent
 
     def state(self) -> bytes:
         """What `Sandboxes.adopt` needs. It does not change after `prepare`."""
@@ -172,7 +177,7 @@ class Sandbox:
 
     def remove(self) -> None:
         """Stop all that the sandbox does, and delete it soon. Safe at any time, and more than once."""
-        was_removed, self._is_removed = self._is_removed, True
+        was_removed, self.is_removed = self.is_removed, True
         if was_removed or not self.scratch:
             return
         self._quarters.vacant.set()
@@ -252,7 +257,7 @@ class Sandbox:
 
     def _set_going(self) -> None:
         self.launch = self._plan_launch()
-        if self._is_removed:
+        if self.is_removed:
             return
         if self._commons.settings.chirp:
             self._commons.chirp.admit(self._cookie, lambda: self._site)

@@ -1,0 +1,113 @@
+"""The execution point's end of tunnels, and the services that a job's owner can reach through one."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable
+
+import aiohttp
+import msgspec
+
+from kuntur.ep.files import Sandbox
+from kuntur.model.errors import Refused
+from kuntur.net.link import session
+from kuntur.protocol.tunnels import TUNNEL_LINK, Knock, Read, Refusal
+from kuntur.transfer.agents.base import CHORE_ERRORS, Kept
+from kuntur.transfer.chores.tails import Tail, open_tail, read_tail
+
+LOOK_FIRST_S, LOOK_MAX_S = 0.02, 0.5
+READ_REQUEST_BYTES_MAX = 8192
+PIECES_AHEAD = 4
+
+
+class Tunnel:
+    """A service raises Refused, or else accepts and then talks. It is cancelled if the owner leaves."""
+
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self._socket = socket
+        self._arrived = asyncio.Queue[bytes](PIECES_AHEAD)
+
+    async def accept(self) -> None:
+        await self._socket.send_bytes(b"")
+
+    async def read(self) -> bytes:
+        """The owner's next bytes. The last piece is empty."""
+        return await self._arrived.get()
+
+    async def write(self, data: bytes) -> None:
+        await self._socket.send_bytes(data)
+
+    async def listen(self) -> None:
+        async for frame in self._socket:
+            if frame.type is aiohttp.WSMsgType.BINARY:
+                await self._arrived.put(frame.data)
+
+
+async def _read(sandbox: Sandbox, tunnel: Tunnel) -> None:
+    body = b""
+    while len(body) <= READ_REQUEST_BYTES_MAX and (piece := await tunnel.read()):
+        body += piece
+    try:
+        wish = msgspec.json.decode(body[:READ_REQUEST_BYTES_MAX] or b"{}", type=Read)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Refused(f"The request is malformed: {error}") from None
+    launch, agent, tail = sandbox.launch, sandbox.agent, Kept(Tail)
+    standard = {"stdout": launch.stdout, "stderr": launch.stderr}.get(wish.file)
+    if standard == os.devnull:
+        raise Refused(f"The job's {wish.file} is not kept: its submit file names no file for it", 404)
+    within = "/" if standard and not sandbox.transfers else launch.cwd
+    try:
+        await agent.run(open_tail, tail, standard or os.path.join(launch.cwd, wish.file), within, wish.offset)
+    except (*CHORE_ERRORS, ValueError) as error:
+        is_early = standard and isinstance(error, FileNotFoundError)
+        why = getattr(error, "strerror", None) or error
+        raise Refused(f"Cannot read the job's {wish.file}: {why}", 409 if is_early else 404) from None
+    await tunnel.accept()
+    delay_s = LOOK_FIRST_S
+    while True:
+        is_last = sandbox.is_removed or not wish.follow
+        while data := await agent.run(read_tail, tail, wish.follow):
+            await tunnel.write(data)
+            delay_s = LOOK_FIRST_S
+        if is_last:
+            return
+        await asyncio.sleep(delay_s)
+        delay_s = min(delay_s * 1.5, LOOK_MAX_S)
+
+
+SERVICES: dict[str, Callable[[Sandbox, Tunnel], Awaitable[None]]] = {"read": _read}
+
+
+async def answer_knock(address: str, knock: Knock, sandbox: Sandbox | None) -> None:
+    """`sandbox` is the attempt's, if that is prepared."""
+    try:
+        async with (
+            session(address) as http,
+            http.ws_connect(TUNNEL_LINK.format(ticket=knock.ticket)) as socket,
+        ):
+            tunnel = Tunnel(socket)
+            serving = asyncio.create_task(_serve(knock, sandbox, tunnel, socket))
+            listening = asyncio.create_task(tunnel.listen())
+            try:
+                await asyncio.wait((serving, listening), return_when=asyncio.FIRST_COMPLETED)
+                if serving.done():
+                    serving.result()
+            finally:
+                serving.cancel()
+                listening.cancel()
+    except (aiohttp.ClientError, ValueError, *CHORE_ERRORS) as error:
+        logging.info("A tunnel to attempt %s broke off: %r", knock.attempt, type(error).__name__)
+
+
+async def _serve(
+    knock: Knock, sandbox: Sandbox | None, tunnel: Tunnel, socket: aiohttp.ClientWebSocketResponse
+) -> None:
+    try:
+        if knock.service not in SERVICES:
+            raise Refused(f"The execution point has no service {knock.service}", 404)
+        if sandbox is None:
+            raise Refused(f"Job {knock.attempt.job} is not running", 409)
+        await SERVICES[knock.service](sandbox, tunnel)
+    except Refused as refusal:
+        reason = str(refusal).encode(errors="backslashreplace").decode()
+        await socket.send_str(msgspec.json.encode(Refusal(reason, refusal.status)).decode())
