@@ -27,61 +27,6 @@ def read_routes():
 
 
 ROUTES = read_routes()
-COMMON = {
-    "GET /v1/status": "READ",
-    "GET /v1/config": "READ",
-    "GET /v1/ping": "READ",
-    "GET /v1/routes": "READ",
-    "POST /v1/reconfig": "ADMINISTRATOR",
-}
-ATTEMPT_VERBS = "input output shared restore done keys turn checkpoint stream chirp"
-ROUTES = {
-    "cm": COMMON
-    | {
-        "GET /v1/authority": "nothing",
-        "POST /v1/join": "nothing",
-        "POST /v1/ads/query": "READ",
-        "POST /v1/tokens": "READ",
-        "POST /v1/certificates": "READ",
-        "POST /v1/vouchers": "VOUCH",
-        "POST /v1/invitations": "ADMINISTRATOR",
-        "POST /v1/revocations": "ADMINISTRATOR",
-        "GET /v1/machines/{machine}/{role}/{route}": "READ",
-        "POST /v1/machines/{machine}/{role}/{route}": "ADMINISTRATOR",
-        "GET /v1/links/slots": "ADVERTISE_STARTD",
-        "GET /v1/links/demand": "ADVERTISE_SCHEDD",
-        "GET /v1/links/member": "ADVERTISE_MASTER",
-        "GET /v1/links/member/guest": "ADVERTISE_SCHEDD",
-    },
-    "ap": COMMON
-    | {
-        "POST /v1/clusters": "WRITE",
-        "POST /v1/jobs": "WRITE",
-        "POST /v1/jobs/act": "WRITE",
-        "POST /v1/jobs/edit": "WRITE",
-        "POST /v1/jobs/query": "READ",
-        "POST /v1/jobs/summary": "READ",
-        "POST /v1/history/query": "READ",
-        "POST /v1/spool/{job}/input": "WRITE",
-        "GET /v1/spool/{job}/output": "WRITE",
-        "POST /v1/spool/{job}/retrieved": "WRITE",
-        "POST /v1/jobs/{job}/tunnel/{service}": "WRITE",
-        "GET /v1/jobs/{job}/events": "READ",
-        "GET /v1/links/tunnel/{ticket}": "ADVERTISE_STARTD",
-        "GET /v1/links/claims": "ADVERTISE_STARTD",
-        "GET /v1/links/direct": "ADVERTISE_STARTD",
-        **{f"POST /v1/attempts/{{attempt}}/{verb}": "ADVERTISE_STARTD" for verb in ATTEMPT_VERBS.split()},
-    },
-    "ep": COMMON | {"POST /v1/vacate": "ADMINISTRATOR", "POST /v1/retire": "ADMINISTRATOR"},
-    "envoy": COMMON | {"POST /v1/vouch": "READ"},
-    "master": {
-        **{route: level for route, level in COMMON.items() if "routes" not in route},
-        **{
-            f"POST /v1/{verb}": "ADMINISTRATOR"
-            for verb in ("on", "off", "restart", "replace", "retry", "local")
-        },
-    },
-}
 MACHINES = {"ADVERTISE_MASTER", "ADVERTISE_STARTD", "ADVERTISE_SCHEDD", "VOUCH"}
 OPENS = {level: {level, "READ"} for level in ("READ", "WRITE", *MACHINES)} | {
     "ADMINISTRATOR": {"ADMINISTRATOR", "WRITE", "READ"},
