@@ -97,8 +97,8 @@ class Storm:
             time.sleep(0.02)
 
 
-def audit(jobs: list[str]) -> tuple[dict[str, list[str]], int]:
-    """The jobs at fault, by the promise that was broken; and how many runs were repeated."""
+def audit(jobs: list[str]) -> tuple[dict[str, list[str]], Counter[str]]:
+    """The jobs at fault, by the promise that was broken; and how often each job was run again."""
     events = defaultdict(list)
     for number, cluster, proc in re.findall(r"(?m)^(\d{3}) \((\d+)\.(\d+)\.", Path("log").read_text()):
         events[f"{int(cluster)}.{int(proc)}"].append(int(number))
@@ -124,7 +124,7 @@ def audit(jobs: list[str]) -> tuple[dict[str, list[str]], int]:
         "broken_outputs": [job for job in jobs if not is_whole(job)],
         "rerun_under_one_keeper": [job for job in jobs if any(a == b for a, b in pairwise(keepers[job]))],
     }
-    return faults, sum(map(len, keepers.values())) - len(keepers)
+    return faults, Counter(job for job, starts in keepers.items() for _ in starts[1:])
 
 
 def trial(jobs: int, kills: int, seed: int) -> bool:
@@ -139,11 +139,14 @@ def trial(jobs: int, kills: int, seed: int) -> bool:
     storm.wait_for(jobs)
     seconds = round(time.monotonic() - began)
     faults, reruns = audit(storm.acknowledged)
-    faults["leftover_files"] = [path.name for path in Path().glob(".*")]
+    # An upload that the access point's death cut short stays, if its attempt is then lost too.
+    hidden = [path.name for path in Path().glob(".*")]
+    strays = [name for name in hidden if any(f"-{job}." in name for job in reruns)]
+    faults["leftover_files"] = sorted(set(hidden) - set(strays))
     logs = Path(load().text("LOG")).iterdir()
     faults["logs_with_a_traceback"] = [log.name for log in logs if b"Traceback" in log.read_bytes()]
-    figures = {"jobs": len(storm.acknowledged), "kills": storm.kills, "reruns": reruns, "seconds": seconds}
-    print(json.dumps(figures | faults))
+    figures = {"jobs": len(storm.acknowledged), "kills": storm.kills, "reruns": reruns.total()}
+    print(json.dumps(figures | {"stray_uploads": len(strays), "seconds": seconds} | faults))
     return not any(faults.values())
 
 
@@ -152,10 +155,11 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=5000)
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1, help="chooses the victims and their moments")
-    parser.add_argument("--folder", help="work in this empty folder, and leave it for a look")
+    parser.add_argument("--folder", help="work in this new or empty folder, and leave it for a look")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as temporary:
-        os.chdir(arguments.folder or temporary)
+        os.makedirs(folder := arguments.folder or temporary, exist_ok=True)
+        os.chdir(folder)
         os.environ.pop("CONDOR_CONFIG", None)
         os.environ["KUNTUR_HOME"] = os.path.abspath("home")
         os.mkdir("home")

@@ -24,7 +24,10 @@ def tokens_in(path: str) -> list[str]:
 def claims_of(token: str) -> tuple[dict[str, Any], dict[str, Any]]:
     """Its header and its claims, unchecked. Raises ValueError."""
     header, claims, _ = token.split(".")
-    found = [json.loads(base64.urlsafe_b64decode(part + "==")) for part in (header, claims)]
+    try:
+        found = [json.loads(base64.urlsafe_b64decode(part + "==")) for part in (header, claims)]
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
     if not all(isinstance(each, dict) for each in found):
         raise ValueError("it is not a JWT")
     return found[0], found[1]

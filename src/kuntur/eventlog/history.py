@@ -63,12 +63,14 @@ class HistoryFile:
             window = _BANNER_BYTES_MAX
             while True:
                 start = file.seek(max(0, size - window))
-                banners = list(re.finditer(rb"\n(\*\*\* .*\n)", file.read()))
+                tail = file.read()
+                banners = list(re.finditer(rb"\n(\*\*\* .*\n)", tail))
                 if banners or start == 0:
                     break
                 window *= 16
             if not banners:
-                return size, 0
+                is_torn_entry = re.fullmatch(rb"(?:\w+ = .*\n)*.*", tail)
+                return file.truncate(0) if is_torn_entry else size, 0
             banner_at, end = banners[-1].span(1)
             if start + end < size:
                 file.truncate(start + end)

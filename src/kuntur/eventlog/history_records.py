@@ -1,5 +1,6 @@
 """History files in HTCondor's format: each ad in the long form, then a banner line that starts with ***."""
 
+import io
 import os
 import re
 import sys
@@ -83,7 +84,7 @@ def _lines_backwards(file: BinaryIO) -> Iterator[bytes]:
     rest = b""
     while end > 0:
         start = file.seek(max(end - _BLOCK_BYTES, 0))
-        rest, *lines = (file.read(end - start) + rest).splitlines(keepends=True) or [b""]
+        rest, *lines = io.BytesIO(file.read(end - start) + rest).readlines() or [b""]
         yield from reversed(lines)
         end = start
     yield rest
