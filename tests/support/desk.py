@@ -13,6 +13,8 @@ from kuntur.model.clock import Now
 from kuntur.model.ids import JobId
 from kuntur.model.states import Action, Phase
 from kuntur.protocol import claims, requests
+from kuntur.submit import Checks, Description, Site, Submission
+from kuntur.submit.files import UnseenFiles
 
 MANAGER_LINK = 1000
 JOB = {"JobUniverse": "5", "Requirements": "true", "UserLog": '"/log"', "RequestCpus": "1"}
@@ -33,17 +35,28 @@ def finish(slices):
 
 
 class Desk:
-    def __init__(self, folder, **settings):
-        environ = {"CONDOR_CONFIG": "/dev/null", "_CONDOR_UID_DOMAIN": "lab"}
-        environ |= {f"_CONDOR_{name}": str(value) for name, value in settings.items()}
-        self.settings = read_settings(load("SCHEDD", environ=environ))
+    def __init__(self, folder, config="", **settings):
+        self._config_file = folder / "desk.config"
+        self._environ = {"CONDOR_CONFIG": str(self._config_file), "_CONDOR_UID_DOMAIN": "lab"}
+        self._environ |= {f"_CONDOR_{name}": str(value) for name, value in settings.items()}
+        self._configure(config)
         self.store = Store(str(folder / "queue.db"))
         self.now = Now(1_800_000_000.0, 100.0)
         self.log = ""
         self.sent, self.deliveries, self.discards, self.mails = [], [], [], []
-        self.link = 0
+        self.link, self.warnings = 0, []
         self._numbers = itertools.count(1)
         self.restart()
+
+    def _configure(self, text):
+        self._config_file.write_text(text)
+        self.config = load("SCHEDD", environ=self._environ)
+        self.settings = read_settings(self.config)
+
+    def reconfigure(self, text):
+        self._configure(text)
+        self.core.reconfigure(self.settings)
+        self.settle()
 
     def restart(self):
         """What was not committed is lost."""
@@ -78,9 +91,32 @@ class Desk:
         submission = requests.Submission(
             id=f"s{cluster}", cluster=cluster, ad=wire(JOB | attributes), jobs=own, factory=factory
         )
-        finish(self.core.submissions.submit(submission, user))
+        self.warnings = finish(self.core.submissions.submit(submission, user)).warnings
         self.settle()
         return cluster
+
+    def submit_file(self, *lines, user="ann"):
+        """What condor_submit would send for these lines, after an executable and the log."""
+        site = Site.here(self.config, self.settings.submit_commands)._replace(user=user, directory="/")
+        files, submissions = Checks(UnseenFiles()), self.core.submissions
+        made = Submission(Description(site), self.config, files, lambda: submissions.reserve(user))
+        made.read("\n".join(["executable = /bin/true", "log = /log", *lines]), "job.sub")
+        first, *further = (
+            {
+                "cluster": each.number,
+                "ad": ad_to_wire(each.ad),
+                "jobs": [{k: v if v is None else to_wire(v) for k, v in job.items()} for job in each.jobs],
+                "factory": each.factory,
+            }
+            for each in made.clusters
+        )
+        further = [requests.NewCluster(**each) for each in further]
+        submission = requests.Submission(id=f"s{first['cluster']}", further=further, **first)
+        try:
+            self.warnings = finish(submissions.submit(submission, user)).warnings
+        finally:
+            self.settle()
+        return first["cluster"]
 
     def act(self, action, *ids, user="ann", constraint=None):
         act = requests.Act(action=Action(action), ids=list(ids), constraint=constraint)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from kuntur.classad import Ad, Context, parse
 from kuntur.classad.formats import read_ads, to_long
 from kuntur.config import ConfigError, load, logical_lines
-from kuntur.transform import Transform, apply_all, job_transforms, load_user_maps
+from kuntur.transform import Chain, Draft, Transform, job_transforms, load_user_maps
 
 
 def rules(text, site=None, environ=None):
@@ -89,8 +89,9 @@ def test_configured_transforms(tmp_path):
         "JOB_TRANSFORM_One = m = $(m)x\n"
         'SCHEDD.JOB_TRANSFORM_Two = SET M "$(m) $(SUBSYSTEM)"\n',
     )
-    ad = Ad({"Owner": "ana", "SuccessCheckpointExitCode": 85, "WantTransferPluginMethods": "osdf"})
-    apply_all(job_transforms(config), ad, Context(0))
+    job = Ad({"Owner": "ana", "SuccessCheckpointExitCode": 85, "WantTransferPluginMethods": "osdf"})
+    ad = Draft(job, {}, {})
+    assert Chain(job_transforms(config), Context(0), lambda _: None).apply(ad) == []
     assert (ad["M"], ad["CheckpointDestination"]) == ("x SCHEDD", "s3://b/ana")
     assert 300 <= ad["PelicanRetryDelay"] < 600
     assert config.notices == [

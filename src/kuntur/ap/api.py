@@ -13,6 +13,7 @@ from kuntur.ap.committer import Committer
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.job import Job
+from kuntur.ap.core.submissions import Accepted
 from kuntur.ap.core.summary import summarize
 from kuntur.ap.core.veil import Viewer
 from kuntur.ap.event_logs import EventLogs
@@ -68,12 +69,13 @@ class Api:
         self._refuse_if_troubled()
         async with self._submitting.setdefault(submission.id, asyncio.Lock()):
             earlier = await self._store.call(self._store.find_submission, submission.id, user)
-            cluster, count = earlier or (
-                submission.cluster,
-                await self._change(self._core.submissions.submit(submission, user)),
-            )
+            if earlier:
+                cluster, accepted = earlier[0], Accepted(earlier[1], [])
+            else:
+                cluster = submission.cluster
+                accepted = await self._change(self._core.submissions.submit(submission, user))
         await self._logs.written(request[USER], since)
-        return answer({"cluster": cluster, "jobs": count, "warnings": []})
+        return answer({"cluster": cluster} | accepted._asdict())
 
     async def _act(self, request: web.Request) -> web.Response:
         since = self._logs.latest
@@ -108,10 +110,13 @@ class Api:
         if self._committer.trouble:
             raise Refused(self._committer.trouble, 507)
 
+    def _context(self) -> Context:
+        return Context(now().wall, user_maps=self._core.queue.settings.user_maps)
+
     async def _query(self, request: web.Request) -> web.StreamResponse:
         query = await read(request, requests.Query)
         queue = self._core.at(now()).queue
-        answerer = Answerer(query, Context(now().wall))
+        answerer = Answerer(query, self._context())
         jobs = itertools.chain.from_iterable(cluster.listed(procs) for cluster, procs in queue.select(query))
         slices = answerer.slices(map(self._viewer(request).sees, filter(queue.holds, jobs)))
         return await stream(request, self._once_committed(slices))
@@ -137,7 +142,7 @@ class Api:
             yield items
 
     async def _query_history(self, request: web.Request) -> web.StreamResponse:
-        query, context = await read(request, requests.HistoryQuery), Context(now().wall)
+        query, context = await read(request, requests.HistoryQuery), self._context()
         answerer, viewer = Answerer(query, context), self._viewer(request)
         query.owners = list(map(self._core.queue.owner_named, query.owners))
         until = parse(query.until) if query.until else None

@@ -52,7 +52,7 @@ class FileHost:
         await self._committer.committed()
 
     async def edit(self, job: JobId, changes: Mapping[str, Stored | None]) -> None:
-        intake.check_edit(changes)
+        intake.check_edit(changes, self._core.queue.settings)
         intake.check_size(self._job(job), changes)
         self._committer.core().commands.change(self._job(job), changes)
         await self._committer.committed()

@@ -1,12 +1,18 @@
 """Reading the access point's settings out of the configuration."""
 
 import os
+import re
 
-from kuntur.ap.core.settings import Rule, Settings
-from kuntur.config import Config
+from kuntur.ap.core.settings import Requirement, Rule, Settings
+from kuntur.classad import Ad, Expr, parse, parse_stored, unparse
+from kuntur.config import Config, ConfigError, read_text
 from kuntur.config.addresses import public_address
 from kuntur.eventlog import Format, Style
 from kuntur.model.service import service_uid, user_name
+from kuntur.submit.site import command_examples
+from kuntur.transform import job_transforms, load_user_maps
+
+HELP_CHARS_MAX = 64 << 10
 
 
 def read_settings(config: Config) -> Settings:
@@ -25,6 +31,7 @@ def read_settings(config: Config) -> Settings:
         superusers=_superusers(config),
         jobs_per_submission_max=config.integer("MAX_JOBS_PER_SUBMISSION"),
         jobs_per_owner_max=config.integer("MAX_JOBS_PER_OWNER"),
+        jobs_max=config.integer("MAX_JOBS_SUBMITTED"),
         running_max=config.integer("MAX_JOBS_RUNNING"),
         start_count=max(1, config.integer("JOB_START_COUNT")),
         start_delay_s=config.real("JOB_START_DELAY"),
@@ -33,6 +40,15 @@ def read_settings(config: Config) -> Settings:
         start_scheduler=config.expression("START_SCHEDULER_UNIVERSE"),
         periodic_interval_s=max(1.0, config.real("PERIODIC_EXPR_INTERVAL")),
         rules={effect: _rules(config, effect) for effect in ("hold", "release", "remove", "vacate")},
+        transforms=tuple(job_transforms(config)),
+        requirements=_requirements(config),
+        user_maps=load_user_maps(config),
+        immutable_attrs=_keys(config, "IMMUTABLE_JOB_ATTRS"),
+        protected_attrs=_keys(config, "PROTECTED_JOB_ATTRS"),
+        secure_attrs=_keys(config, "SECURE_JOB_ATTRS"),
+        attributes=_attributes(config),
+        submit_commands=_submit_commands(config),
+        submit_help=_submit_help(config),
         graceful_removal=config.boolean("GRACEFULLY_REMOVE_JOBS"),
         machine_attrs=tuple(config.words("SYSTEM_JOB_MACHINE_ATTRS")),
         log_style=log_style,
@@ -50,7 +66,7 @@ def _superusers(config: Config) -> frozenset[str]:
 
 def _rules(config: Config, effect: str) -> tuple[Rule, ...]:
     unnamed = f"SYSTEM_PERIODIC_{effect.upper()}"
-    settings = [*(f"{unnamed}_{name}" for name in config.words(f"{unnamed}_NAMES")), unnamed]
+    settings = [*(f"{unnamed}_{name}" for name in config.distinct_words(f"{unnamed}_NAMES")), unnamed]
     return tuple(
         Rule(
             setting,
@@ -61,6 +77,63 @@ def _rules(config: Config, effect: str) -> tuple[Rule, ...]:
         for setting in settings
         if (condition := config.expression(setting)) and str(condition) != "false"
     )
+
+
+def _requirements(config: Config) -> tuple[Requirement, ...]:
+    requirements = []
+    for name in config.distinct_words("SUBMIT_REQUIREMENT_NAMES"):
+        setting = f"SUBMIT_REQUIREMENT_{name}"
+        if name.upper() != "NAMES" and (condition := config.expression(setting)):
+            reason, is_warning = _reason(config, f"{setting}_REASON"), config.boolean(f"{setting}_IS_WARNING")
+            requirements.append(Requirement(name, condition, reason, is_warning))
+        else:
+            complaint = f"lists {name}, but {setting} is not set"
+            config.notices.append(str(config.error("SUBMIT_REQUIREMENT_NAMES", complaint)))
+    return tuple(requirements)
+
+
+def _reason(config: Config, setting: str) -> Expr | None:
+    """Words that lack their quotes are still what the site wants to say."""
+    try:
+        return config.expression(setting)
+    except ConfigError as error:
+        config.notices.append(f"{error}; it is taken for plain text")
+        return parse(unparse(config.text(setting)))
+
+
+def _keys(config: Config, setting: str) -> frozenset[str]:
+    return frozenset(name.lower() for each in (setting, f"SYSTEM_{setting}") for name in config.words(each))
+
+
+def _attributes(config: Config) -> Ad:
+    ad = Ad()
+    for name in config.words("SCHEDD_ATTRS"):
+        if config.expression(name):
+            ad[name] = parse_stored(config.text(name), old=True)
+    return ad
+
+
+def _submit_commands(config: Config) -> str:
+    text = config.text("EXTENDED_SUBMIT_COMMANDS")
+    try:
+        command_examples(text)
+    except ConfigError as error:
+        raise ConfigError(f"{config.origin('EXTENDED_SUBMIT_COMMANDS')}: {error}") from None
+    return text
+
+
+def _submit_help(config: Config) -> str:
+    """A URL, or the text of a file, which a client on another machine could not read."""
+    place = config.text("EXTENDED_SUBMIT_HELPFILE")
+    if not place or re.match(r"[\w+.-]+://", place):
+        return place
+    try:
+        return read_text(place)[:HELP_CHARS_MAX].rstrip()
+    except OSError as error:
+        config.notices.append(
+            str(config.error("EXTENDED_SUBMIT_HELPFILE", f"cannot be read: {error.strerror}"))
+        )
+        return ""
 
 
 def _style(config: Config, setting: str, base: Style) -> Style:

@@ -102,8 +102,8 @@ class AccessPoint:
             "name": queue.settings.name,
             "address": queue.settings.address,
             "totals": {status.name.lower(): totals[status.name.lower()] for status in JobStatus},
-            "extended_submit_commands": self._config.text("EXTENDED_SUBMIT_COMMANDS"),
-            "extended_submit_help": self._config.text("EXTENDED_SUBMIT_HELPFILE"),
+            "extended_submit_commands": queue.settings.submit_commands,
+            "extended_submit_help": queue.settings.submit_help,
         }
 
     async def stop(self, fast: bool) -> None:

@@ -32,13 +32,25 @@ class Context:
     Put a set in `reads` to learn which attributes of MY they look up, and whether they read CLOCK.
     """
 
-    __slots__ = ("active", "depth", "now", "overrun", "random", "reads", "shares_steps", "steps", "user_maps")
+    __slots__ = (
+        "active",
+        "depth",
+        "draws",
+        "now",
+        "overrun",
+        "random",
+        "reads",
+        "shares_steps",
+        "steps",
+        "user_maps",
+    )
 
     def __init__(
         self, now: float | None, random: Random | None = None, user_maps: Mapping[str, UserMap] | None = None
     ) -> None:
         self.now = now  # None stands for the machine's clock
         self.random = random
+        self.draws = 0  # how often randomness has been asked for
         self.user_maps = user_maps
         self.reads: set[str] | None = None
         self.steps = STEPS_MAX
@@ -59,6 +71,7 @@ class Context:
 
     def read_random(self) -> Random:
         self.read_clock()
+        self.draws += 1
         if self.random is None:
             from random import Random
 

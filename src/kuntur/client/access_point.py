@@ -16,7 +16,16 @@ from kuntur.model.states import Action, ActionResult
 EVERYTHING = Selection()
 
 
+class NewCluster(NamedTuple):
+    cluster: int
+    ad: Mapping[str, Stored]
+    jobs: Iterable[Mapping[str, Stored | None]]
+    factory: dict[str, Any] | None = None
+
+
 class Submitted(NamedTuple):
+    """The number and the size are the first cluster's."""
+
     cluster: int
     jobs: int
     warnings: list[str]
@@ -73,14 +82,12 @@ class AccessPoint:
         jobs: Iterable[Mapping[str, Stored | None]],
         factory: dict[str, Any] | None = None,
         submission_id: str | None = None,
+        further: Iterable[NewCluster] = (),
     ) -> Submitted:
-        """Queue a reserved cluster, whole or not at all. Repeating a submission's id queues nothing more."""
-        body = {
+        """Queue reserved clusters, all or none. Repeating a submission's id queues nothing more."""
+        body = _cluster_to_wire(NewCluster(cluster, ad, jobs, factory)) | {
             "id": submission_id or os.urandom(16).hex(),
-            "cluster": cluster,
-            "ad": ad_to_wire(ad),
-            "jobs": [_changes_to_wire(job) for job in jobs],
-            "factory": factory,
+            "further": [_cluster_to_wire(each) for each in further],
         }
         answer = self.connection.call("POST", "/v1/jobs", body)
         return Submitted(answer["cluster"], answer["jobs"], answer["warnings"])
@@ -163,6 +170,10 @@ def _look_up(manager: CentralManager, name: str | None) -> str:
     if found:
         raise Unreachable(f"Choose one of the pool's access points with -name or SCHEDD_HOST: {known}")
     raise Unreachable(f"The pool has no access point {name or 'running'}" + f"; it has {known}" * bool(known))
+
+
+def _cluster_to_wire(new: NewCluster) -> dict[str, Any]:
+    return new._asdict() | {"ad": ad_to_wire(new.ad), "jobs": [_changes_to_wire(job) for job in new.jobs]}
 
 
 def _changes_to_wire(changes: Mapping[str, Stored | None]) -> dict[str, WireValue | None]:

@@ -74,6 +74,10 @@ class Config(Macros):
     def words(self, name: str) -> list[str]:
         return split_words(self.text(name))
 
+    def distinct_words(self, name: str) -> list[str]:
+        """A list of names, each at its first place, whatever its case."""
+        return list({word.lower(): word for word in self.words(name)}.values())
+
     def integer(self, name: str, default: int = 0) -> int:
         """`default` serves a name that has no default in the table."""
         return int(self._number(name, default, "a whole number"))

@@ -68,10 +68,15 @@ class Edit(Selection, kw_only=True):
     changes: Changes
 
 
-class Submission(Body, kw_only=True):
-    id: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
-    """Made by the client. A submission whose id is known gets the first one's answer."""
+class NewCluster(Body, kw_only=True):
     cluster: int
     ad: WireAd
     jobs: list[Changes] = []
     factory: dict[str, Any] | None = None
+
+
+class Submission(NewCluster, kw_only=True):
+    id: Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+    """Made by the client. A submission whose id is known gets the first one's answer."""
+    further: list[NewCluster] = []
+    """More clusters, which are queued or refused together with this one."""

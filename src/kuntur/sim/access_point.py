@@ -98,7 +98,9 @@ class AccessPoint(Process):
     async def submit(self, submission: Submission, user: str) -> int:
         """Returns the number of jobs."""
         earlier = self.store.find_submission(submission.id, user)
-        return earlier[1] if earlier else await self.change(self.core.submissions.submit(submission, user))
+        if earlier:
+            return earlier[1]
+        return (await self.change(self.core.submissions.submit(submission, user))).jobs
 
     async def change(self, slices: Generator[None, None, Result]) -> Result:
         while True:

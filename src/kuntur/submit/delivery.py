@@ -52,11 +52,12 @@ class Delivery:
             if folders.get(os.path.dirname(log)):
                 self._open(log)
 
-    def submit(self, cluster: Cluster, submission_id: str = "") -> list[str]:
-        submitted = self._access_point.submit(
-            cluster.number, cluster.ad, cluster.jobs, cluster.factory, submission_id
-        )
-        self._sent.append(cluster.number)
+    def submit(self, clusters: list[Cluster], submission_id: str = "") -> list[str]:
+        from kuntur.client.access_point import NewCluster
+
+        first, *further = (NewCluster(each.number, each.ad, each.jobs, each.factory) for each in clusters)
+        submitted = self._access_point.submit(*first, submission_id, further)
+        self._sent = [cluster.number for cluster in clusters]
         return submitted.warnings
 
     def spool(self) -> None:

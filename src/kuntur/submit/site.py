@@ -50,7 +50,7 @@ class Site(NamedTuple):
             config.environ,
             settings,
             _submit_attributes(config),
-            _examples(extended_commands),
+            command_examples(extended_commands),
         )
 
 
@@ -71,7 +71,7 @@ def _submit_attributes(config: Config) -> dict[str, str]:
     return attributes
 
 
-def _examples(text: str) -> dict[str, str]:
+def command_examples(text: str) -> dict[str, str]:
     if not text.strip():
         return {}
     from kuntur.classad.formats import read_ads

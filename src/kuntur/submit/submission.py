@@ -95,11 +95,9 @@ class Submission:
         """Queue every cluster, or none. Returns the AP's warnings. Sending an id again queues nothing."""
         logs = [cluster.ad.text(name) for cluster in self.clusters for name in LOGS.values()]
         delivery = Delivery(access_point)
-        warnings: list[str] = []
         try:
             delivery.prepare(self._checks.folders, logs)
-            for number, cluster in enumerate(self.clusters):
-                warnings += delivery.submit(cluster, submission_id and f"{submission_id}.{number}")
+            warnings = delivery.submit(self.clusters, submission_id) if self.clusters else []
             if self.description.site.is_spooling:
                 delivery.spool()
         except BaseException:

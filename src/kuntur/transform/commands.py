@@ -18,6 +18,7 @@ from kuntur.classad import (
 )
 from kuntur.config import ConfigError, Macros, Verbatim
 from kuntur.config.errors import excerpt
+from kuntur.transform.drafts import Draft
 from kuntur.transform.patterns import SLASHED, search, substitute
 
 _ATTRIBUTE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -34,11 +35,14 @@ class Command(NamedTuple):
 class Edit(Macros):
     """One application of a transform. Its own macros come first, then MY.Attribute, then the site's."""
 
-    def __init__(self, ad: Ad, context: Context, site: Mapping[str, str], environ: Mapping[str, str]) -> None:
+    def __init__(
+        self, ad: Ad | Draft, context: Context, site: Mapping[str, str], environ: Mapping[str, str]
+    ) -> None:
         super().__init__(
             environ, randrange=lambda count: context.read_random().randrange(count), context=context
         )
-        self.ad = self.scope = ad
+        self.ad = ad
+        self.scope = ad
         self._site = site
 
     def lookup(self, key: str) -> str | None:

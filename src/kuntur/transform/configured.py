@@ -14,7 +14,7 @@ _OLD_VERBS = {"copy_": "COPY", "delete_": "DELETE", "set_": "SET", "eval_set_": 
 def job_transforms(config: Config) -> list[Transform]:
     """Those of JOB_TRANSFORM_NAMES, in order. A name without rules becomes one of the config's notices."""
     transforms = []
-    for name in {name.lower(): name for name in config.words("JOB_TRANSFORM_NAMES")}.values():
+    for name in config.distinct_words("JOB_TRANSFORM_NAMES"):
         if not config.is_set(f"JOB_TRANSFORM_{name}"):
             complaint = f"lists {name}, but JOB_TRANSFORM_{name} is not set"
             config.notices.append(str(config.error("JOB_TRANSFORM_NAMES", complaint)))

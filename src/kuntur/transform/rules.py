@@ -7,6 +7,7 @@ from kuntur.config import ConfigError, Line, Origin, Reader, Statement
 from kuntur.config.conditions import Branches
 from kuntur.config.statements import Assignment, Branch, Directive, Parsed, parse_lines
 from kuntur.transform.commands import Command, Edit, expression, parse_command
+from kuntur.transform.drafts import Draft
 
 Report = Callable[[str], None]
 
@@ -44,12 +45,12 @@ class Transform:
     def assignments(self) -> list[Assignment]:
         return [each for each in self._statements if isinstance(each, Assignment)]
 
-    def applies_to(self, ad: Ad, context: Context) -> bool:
+    def applies_to(self, ad: Ad | Draft, context: Context) -> bool:
         return self.requirements is None or bool(truth(self.requirements.evaluate(ad, None, context)))
 
     def apply(
         self,
-        ad: Ad,
+        ad: Ad | Draft,
         context: Context,
         warn: Report | None = None,
         *,
@@ -99,13 +100,6 @@ class Transform:
             self._commands[statement.text] = parse_command(statement.text)
             return True
         return False
-
-
-def apply_all(transforms: Iterable[Transform], ad: Ad, context: Context, warn: Report | None = None) -> None:
-    """In order. Each sees the macros that the earlier ones set."""
-    macros: dict[str, str] = {}
-    for transform in transforms:
-        transform.apply(ad, context, warn, macros=macros)
 
 
 class _RulesReader(Reader):

@@ -1,6 +1,9 @@
 """Map files, whose lines are METHOD KEY VALUE. The first line that matches gives the value."""
 
+import contextlib
+import grp
 import os
+import pwd
 import re
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -28,6 +31,11 @@ class _Map:
     def add_literal(self, key: str, value: str) -> None:
         self._literals.setdefault(key, (len(self._patterns), value))
 
+    @property
+    def steps(self) -> int:
+        """What a look-up costs an evaluation. Plain keys are found at once, however many there are."""
+        return 10 + 100 * len(self._patterns) + (len(self._literals) if self._by_prefix else 0)
+
     def __call__(self, subject: str) -> str | None:
         key = subject
         if self._by_prefix:
@@ -43,12 +51,28 @@ class _Map:
         return None if literal is None else substitute(literal, [key])
 
 
+def _unix_groups(user: str) -> str | None:
+    """The primary one first."""
+    try:
+        primary = pwd.getpwnam(user).pw_gid
+    except (KeyError, ValueError):
+        return None
+    names = []
+    for number in dict.fromkeys([primary, *os.getgrouplist(user, primary)]):
+        with contextlib.suppress(KeyError):
+            names.append(grp.getgrgid(number).gr_name)
+    return ",".join(names) or None
+
+
 def load_user_maps(config: Config) -> dict[str, UserMap]:
     """The maps of the config's subsystem, for a Context. What cannot be read becomes one of its notices."""
     maps: dict[str, UserMap] = {}
     for name in config.words(f"{config.subsystem}_CLASSAD_USER_MAP_NAMES"):
         by_prefix = config.boolean(f"CLASSAD_USER_MAP_PREFIX_{name}")
         file, data = f"CLASSAD_USER_MAPFILE_{name}", f"CLASSAD_USER_MAPDATA_{name}"
+        if name.lower() == "unixgroups" and not (config.is_set(file) or config.is_set(data)):
+            maps["unixgroups"] = _unix_groups
+            continue
         try:
             methods = _parse(_lines_of(config, config.text(file), data), by_prefix, config.notices)
         except OSError as error:

@@ -16,8 +16,9 @@ class ClusterRow(NamedTuple):
     id: int
     owner: str
     submission: str | None
-    """None while the id is only reserved, as is `ad`."""
+    """The submission's id, in its first cluster."""
     ad: WireAd | None
+    """None while the id is only reserved."""
 
 
 class JobRow(NamedTuple):

@@ -81,7 +81,8 @@ class Commands:
         return Acted(totals, results)
 
     def edit(self, edit: Edit, user: str) -> Generator[None, None, int]:
-        intake.check_edit(edit.changes)
+        settings = self._queue.settings
+        intake.check_edit(edit.changes, settings, by_superuser=user in settings.superusers)
         changes = {name: None if value is None else from_wire(value) for name, value in edit.changes.items()}
         size, counts = intake.size_of(changes), Counter[str]()
 

@@ -5,11 +5,12 @@ from typing import Any
 
 import msgspec
 
-from kuntur.ap.core.intake import make_job
+from kuntur.ap.core.intake import check_job, make_job
 from kuntur.ap.core.job import HELD, IDLE, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue
-from kuntur.classad import ParseError, to_wire
+from kuntur.ap.core.screening import Screening
+from kuntur.classad import ParseError, from_wire, to_wire
 from kuntur.eventlog import Event, events
 from kuntur.model.errors import KunturError
 from kuntur.model.pacing import SLICE_STEPS, Tab
@@ -28,9 +29,15 @@ class FactoryState(msgspec.Struct):
     removed: bool = False
 
 
+def stored_form(frozen: dict[str, Any], untransformed: Changes) -> dict[str, Any]:
+    """What is written once: the client's description, and what transforms replaced in the cluster's ad."""
+    return frozen | {"untransformed": untransformed}
+
+
 class Factory:
-    def __init__(self, frozen: dict[str, Any], state: FactoryState) -> None:
-        self.source = Source.thaw(frozen)
+    def __init__(self, stored: dict[str, Any], state: FactoryState) -> None:
+        self.source = Source.thaw(stored)
+        self.untransformed: Changes = stored.get("untransformed", {})
         self.state = state
 
     @property
@@ -55,6 +62,12 @@ class Factories:
             - cluster.counts[IDLE]
             - cluster.counts[HELD],
         )
+        allowed = min(
+            queue.settings.jobs_per_owner_max - queue.jobs_by_owner[cluster.owner],
+            queue.settings.jobs_max - queue.jobs_by_owner.total(),
+        )
+        if allowed < room:
+            room, queue.crowded_out[cluster] = allowed, None
         spent = 0
         for made in range(room):
             try:
@@ -73,12 +86,25 @@ class Factories:
         own = {
             name: v if v is None else to_wire(v) for name, v in factory.source.job(state.next_proc).items()
         }
-        job = make_job(cluster, state.next_proc, own | state.edits, queue.context)
+        job = make_job(cluster, state.next_proc, own, queue.context)
+        warnings = self._screen(job, factory)
+        if state.edits:
+            job.update({name: v if v is None else from_wire(v) for name, v in state.edits.items()})
+            check_job(job, queue.context)
         state.next_proc += 1
         self.save(cluster)
         job.update({"EnteredCurrentStatus": int(queue.now.wall)})
         queue.add_job(job)
-        self._journal.submitted(job)
+        self._journal.submitted(job, warnings)
+
+    def _screen(self, job: Job, factory: Factory) -> tuple[str, ...]:
+        if not Screening.is_needed(self._queue, factory.untransformed):
+            return ()
+        screening: Screening | None = job.cluster.memo.get("screening")
+        if screening is None:
+            screening = Screening(self._queue, job.cluster, factory.untransformed)
+            job.cluster.memo["screening"] = screening
+        return screening.screen(job)
 
     def select(self, selection: Selection) -> Iterator[Job]:
         """The jobs that ids and owners name. A factory's template comes before its jobs."""

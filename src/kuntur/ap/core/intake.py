@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 
 from kuntur.ap.core.job import DERIVED, HELD, IDLE, Cluster, Job
+from kuntur.ap.core.settings import Settings
 from kuntur.classad import Context, Stored
 from kuntur.model.errors import Refused
 from kuntur.model.states import JobStatus, Universe
@@ -38,16 +39,20 @@ def make_job(cluster: Cluster, proc: int, own: Changes, context: Context) -> Job
     job = Job(cluster, proc, IDLE, own)
     if len(cluster.spellings) > known:
         check_names(own)
-    check_size(job, {})
     status = job.own.get("jobstatus") or cluster.ad.lookup("jobstatus") or IDLE
     if not isinstance(status, int) or status not in (IDLE, HELD):
         raise Refused(f"A new job's JobStatus must be {IDLE:d} (idle) or {HELD:d} (held)")
     job.status = JobStatus(status)
     if not SET_BY_US.isdisjoint(job.own):
         job.own = {key: value for key, value in job.own.items() if key not in SET_BY_US}
+    check_job(job, context)
+    return job
+
+
+def check_job(job: Job, context: Context) -> None:
+    check_size(job, {})
     if "jobuniverse" in job.own:
         check_universe(job.integer("JobUniverse", context))
-    return job
 
 
 def size_of(attributes: Mapping[str, Stored | None]) -> int:
@@ -78,9 +83,13 @@ def check_names(names: Iterable[str]) -> None:
             raise Refused(f"{name[:80]!r} is not the name of an attribute")
 
 
-def check_edit(names: Collection[str]) -> None:
+def check_edit(names: Collection[str], settings: Settings, by_superuser: bool = False) -> None:
     check_names(names)
     for name in names:
         if name.lower() in IMMUTABLE:
             hint = "; use condor_hold, condor_release or condor_rm" if name.lower() == "jobstatus" else ""
             raise Refused(f"{name} cannot be changed{hint}", 403)
+        if name.lower() in settings.immutable_attrs | settings.secure_attrs:
+            raise Refused(f"{name} cannot be changed: this access point makes it immutable", 403)
+        if name.lower() in settings.protected_attrs and not by_superuser:
+            raise Refused(f"{name} is protected: only one of the QUEUE_SUPER_USERS can change it", 403)

@@ -60,9 +60,14 @@ class Journal:
                 text += render(events.job_ad_information(event, known), log.style)
             texts.setdefault(log.name, []).append(text)
 
-    def submitted(self, job: Job, into: dict[str, list[str]] | None = None) -> None:
+    def submitted(
+        self, job: Job, warnings: tuple[str, ...], into: dict[str, list[str]] | None = None
+    ) -> None:
         if self.logs(job):
-            event = events.submitted(job.id, self._queue.now.wall, self.host, **self.notes(job))
+            notes = self.notes(job)
+            event = events.submitted(
+                job.id, self._queue.now.wall, self.host, warnings="; ".join(warnings), **notes
+            )
             self.write(job, event, into)
 
     def notes(self, job: Job) -> dict[str, str]:

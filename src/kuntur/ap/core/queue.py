@@ -25,7 +25,7 @@ class Queue:
     def __init__(self, settings: Settings, now: Now, random: Random) -> None:
         self.settings = settings
         self.now = now
-        self.context = Context(now.wall, random)
+        self.context = Context(now.wall, random, settings.user_maps)
         self.shared_ad = Ad({"ServerTime": int(now.wall)})
         """The parent of every cluster's ad."""
         self.clusters: dict[int, Cluster] = {}
@@ -34,6 +34,8 @@ class Queue:
         self.stale: deque[Job] = deque()
         self.stale_clusters: dict[Cluster, None] = {}
         """Those that may be due to make more jobs, or to close."""
+        self.crowded_out: dict[Cluster, None] = {}
+        """Those that would make more jobs if any job left."""
         self.alarms: Alarms[Job] = Alarms()
         self.batch = Batch()
         self.changes = 0
@@ -125,6 +127,8 @@ class Queue:
 
     def reconsider_all(self) -> None:
         """What was worked out from the settings no longer holds."""
+        self.context.user_maps = self.settings.user_maps
+        self._make_room()
         for cluster in self.clusters.values():
             cluster.memo.clear()
             for job in cluster.jobs.values():
@@ -150,10 +154,13 @@ class Queue:
         writes.departed.append(job.id)
         if not cluster.jobs:
             self.stale_clusters[cluster] = None
+        if self.crowded_out:
+            self._make_room()
         self.batch.departed.append(job)
 
     def close(self, cluster: Cluster) -> None:
         del self.clusters[cluster.id]
+        self.crowded_out.pop(cluster, None)
         self.batch.writes.closed_clusters.append(cluster.id)
 
     def take_batch(self) -> Batch:
@@ -161,6 +168,10 @@ class Queue:
         batch.writes.jobs += map(row_of, self._unwritten)
         self._unwritten = {}
         return batch
+
+    def _make_room(self) -> None:
+        self.stale_clusters |= self.crowded_out
+        self.crowded_out = {}
 
     def _count_out(self, job: Job) -> None:
         job.cluster.counts[job.status] -= 1

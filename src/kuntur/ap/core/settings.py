@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kuntur.classad import Expr
+from kuntur.classad import Ad, Expr, UserMap
 from kuntur.eventlog import Style
+from kuntur.transform import Transform
 
 
 class Rule(NamedTuple):
@@ -14,6 +15,15 @@ class Rule(NamedTuple):
     condition: Expr
     reason: Expr | None = None
     subcode: Expr | None = None
+
+
+class Requirement(NamedTuple):
+    """What the administrator asks of every new job."""
+
+    name: str
+    condition: Expr
+    reason: Expr | None
+    is_warning: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +38,7 @@ class Settings:
     superusers: frozenset[str]
     jobs_per_submission_max: int
     jobs_per_owner_max: int
+    jobs_max: int
     running_max: int
     start_count: int
     start_delay_s: float
@@ -37,6 +48,17 @@ class Settings:
     periodic_interval_s: float
     rules: dict[str, tuple[Rule, ...]] = field(default_factory=dict)
     """By what they do: hold, release, remove or vacate."""
+    transforms: tuple[Transform, ...] = ()
+    requirements: tuple[Requirement, ...] = ()
+    user_maps: dict[str, UserMap] = field(default_factory=dict)
+    immutable_attrs: frozenset[str] = frozenset()
+    """In lower case, as are the next two."""
+    protected_attrs: frozenset[str] = frozenset()
+    secure_attrs: frozenset[str] = frozenset()
+    attributes: Ad = field(default_factory=Ad)
+    """Those of SCHEDD_ATTRS."""
+    submit_commands: str = ""
+    submit_help: str = ""
     is_shared: bool = False
     """Whether each user's files are touched as that user."""
     graceful_removal: bool = True

@@ -1,20 +1,41 @@
 """Taking in a submission, whole or not at all."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from kuntur.ap.core import intake
-from kuntur.ap.core.batch import ClusterRow
-from kuntur.ap.core.factory import Factories, Factory, FactoryState
+from kuntur.ap.core.batch import ClusterRow, JobRow
+from kuntur.ap.core.factory import Factories, Factory, FactoryState, stored_form
 from kuntur.ap.core.job import IDLE, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue, row_of
+from kuntur.ap.core.screening import Screening
 from kuntur.classad import ad_from_wire, ad_to_wire
 from kuntur.eventlog import events
 from kuntur.model.errors import KunturError, Refused
-from kuntur.model.pacing import sliced
-from kuntur.protocol.requests import Submission
+from kuntur.model.pacing import Tab, sliced
+from kuntur.protocol.requests import Changes, NewCluster, Submission
 
 RESERVATIONS_MAX = 1000
+WARNINGS_MAX = 10
+
+
+class Accepted(NamedTuple):
+    jobs: int
+    """Of the first cluster."""
+    warnings: list[str]
+
+
+@dataclass
+class _Aside:
+    """A cluster that is being built, and all that admitting it will write."""
+
+    cluster: Cluster
+    frozen: dict[str, Any] | None = None
+    rows: list[JobRow] = field(default_factory=list)
+    events: dict[str, list[str]] = field(default_factory=dict)
+    warnings: dict[str, None] = field(default_factory=dict)
 
 
 class Submissions:
@@ -36,78 +57,104 @@ class Submissions:
             writes.closed_clusters.append(oldest)
         return cluster_id
 
-    def submit(self, submission: Submission, user: str) -> Generator[None, None, int]:
-        """Builds the cluster in slices, aside, and then admits it at once. Returns how many jobs it has."""
-        queue = self._queue
+    def submit(self, submission: Submission, user: str) -> Generator[None, None, Accepted]:
+        """Builds the clusters in slices, aside, and then admits them all at once."""
+        wanted, built = [submission, *submission.further], list[_Aside]()
+        self._check(wanted, user)
+        for new in wanted:
+            if built:
+                yield
+            built.append(aside := self._begin(new, user))
+            yield from self._build(aside, new)
+        self._check(wanted, user)
+        for aside in built:
+            self._admit(aside, submission.id if aside is built[0] else None)
+        warnings = {warning: None for aside in built for warning in aside.warnings}
+        return Accepted(built[0].cluster.submitted, list(warnings)[:WARNINGS_MAX])
+
+    def _check(self, wanted: list[NewCluster], user: str) -> None:
+        queue, settings = self._queue, self._queue.settings
+        reserved = {new.cluster: self.reservations.get(new.cluster) for new in wanted}
+        for new in wanted:
+            if reserved.pop(new.cluster, None) != user:
+                raise Refused(f"Cluster {new.cluster} is not reserved for {user}", 409)
+        if not (count := sum(len(new.jobs) for new in wanted)):
+            return
+        own, everyones = queue.jobs_by_owner[user] + count, queue.jobs_by_owner.total() + count
+        for total, limit, setting, what in (
+            (count, settings.jobs_per_submission_max, "MAX_JOBS_PER_SUBMISSION", "The submission has"),
+            (own, settings.jobs_per_owner_max, "MAX_JOBS_PER_OWNER", f"{user} would have"),
+            (everyones, settings.jobs_max, "MAX_JOBS_SUBMITTED", "The queue would have"),
+        ):
+            if total > limit:
+                hint = "With max_idle in the submit file, jobs are made as there is room for them"
+                raise Refused(f"{what} {total} jobs, and {setting} is {limit}. {hint}", 413)
+
+    def _begin(self, new: NewCluster, user: str) -> _Aside:
+        settings, now = self._queue.settings, int(self._queue.now.wall)
         try:
-            factory = None if submission.factory is None else Factory(submission.factory, FactoryState())
+            factory = None if new.factory is None else Factory(new.factory, FactoryState())
         except KunturError as error:
             raise Refused(f"The submission's factory is malformed: {error}") from None
-        if bool(factory) == bool(submission.jobs):
+        if bool(factory) == bool(new.jobs):
             raise Refused("A submission needs either jobs or a factory")
-        self._check(submission, user)
-        count = factory.source.count if factory else len(submission.jobs)
-        cluster = self._cluster(submission, user, count)
-        rows, texts = [], dict[str, list[str]]()
-
-        def add(proc: int) -> None:
-            job = cluster.jobs[proc] = intake.make_job(cluster, proc, submission.jobs[proc], queue.context)
-            rows.append(row_of(job))
-            self._journal.submitted(job, texts)
-
-        yield from sliced(add, range(len(submission.jobs)), queue.context, may_refuse=True)
-        self._check(submission, user)
-
-        del self.reservations[cluster.id]
-        writes = queue.batch.writes
-        writes.clusters.append(ClusterRow(cluster.id, user, submission.id, ad_to_wire(cluster.ad)))
-        writes.jobs += rows
-        for path, more in texts.items():
-            writes.events.setdefault(path, []).extend(more)
-        queue.add_cluster(cluster)
-        if submission.factory is not None:
-            cluster.factory = factory
-            writes.factories[cluster.id] = submission.factory
-            template = self._factories.template(cluster)
-            notes = self._journal.notes(template)
-            self._factories.save(
-                cluster, events.cluster_submitted(cluster.id, queue.now.wall, self._journal.host, **notes)
-            )
-        return count
-
-    def _check(self, submission: Submission, user: str) -> None:
-        settings, count = self._queue.settings, len(submission.jobs)
-        if self.reservations.get(submission.cluster) != user:
-            raise Refused(f"Cluster {submission.cluster} is not reserved for {user}", 409)
-        hint = "With max_idle in the submit file, jobs are made as they are needed and do not count"
-        if count > settings.jobs_per_submission_max:
-            limit = f"MAX_JOBS_PER_SUBMISSION is {settings.jobs_per_submission_max}"
-            raise Refused(f"The submission has {count} jobs, and {limit}. {hint}", 413)
-        if (total := self._queue.jobs_by_owner[user] + count) > settings.jobs_per_owner_max:
-            limit = f"MAX_JOBS_PER_OWNER is {settings.jobs_per_owner_max}"
-            raise Refused(f"{user} would have {total} jobs in the queue, and {limit}. {hint}", 413)
-
-    def _cluster(self, submission: Submission, user: str, count: int) -> Cluster:
-        settings, now = self._queue.settings, int(self._queue.now.wall)
-        intake.check_names(submission.ad)
-        kept = {
-            name: value
-            for name, value in submission.ad.items()
-            if name.lower() not in intake.SET_BY_US - {"jobstatus"}
-        }
-        ad = ad_from_wire(kept)
+        intake.check_names(new.ad)
+        ours = intake.SET_BY_US - {"jobstatus"}
+        ad = ad_from_wire({name: value for name, value in new.ad.items() if name.lower() not in ours})
         ad.update(
             MyType="Job",
-            ClusterId=submission.cluster,
+            ClusterId=new.cluster,
             Owner=user,
             User=f"{user}@{settings.uid_domain}",
             AccessPoint=settings.name,
             QDate=now,
             EnteredCurrentStatus=now,
-            TotalSubmitProcs=count,
+            TotalSubmitProcs=factory.source.count if factory else len(new.jobs),
         )
-        cluster = Cluster(submission.cluster, ad)
+        cluster = Cluster(new.cluster, ad)
+        cluster.factory = factory
+        return _Aside(cluster)
+
+    def _build(self, aside: _Aside, new: NewCluster) -> Iterator[None]:
+        cluster, context = aside.cluster, self._queue.context
+        screening = Screening(self._queue, cluster, {}) if Screening.is_needed(self._queue, {}) else None
+        untransformed: Changes = {}
+        if screening:
+            with Tab(context):
+                first = intake.make_job(cluster, 0, new.jobs[0] if new.jobs else {}, context)
+                untransformed, warnings = screening.transform_cluster(first)
+            aside.warnings = dict.fromkeys(warnings)
         plain = Job(cluster, 0, IDLE, {})
         intake.check_size(plain, {})
-        intake.check_universe(plain.integer("JobUniverse", self._queue.context))
-        return cluster
+        intake.check_universe(plain.integer("JobUniverse", context))
+        if cluster.factory and new.factory:
+            cluster.factory.untransformed = untransformed
+            aside.frozen = stored_form(new.factory, untransformed)
+
+        def add(proc: int) -> None:
+            job = cluster.jobs[proc] = intake.make_job(cluster, proc, new.jobs[proc], context)
+            try:
+                warnings = screening.screen(job) if screening else ()
+            except Refused as error:
+                raise Refused(f"Job {job.id}: {error}", error.status) from None
+            if warnings and len(aside.warnings) < WARNINGS_MAX:
+                aside.warnings |= dict.fromkeys(warnings)
+            aside.rows.append(row_of(job))
+            self._journal.submitted(job, warnings, aside.events)
+
+        return sliced(add, range(len(new.jobs)), context, may_refuse=True)
+
+    def _admit(self, aside: _Aside, submission_id: str | None) -> None:
+        queue, cluster, writes = self._queue, aside.cluster, self._queue.batch.writes
+        del self.reservations[cluster.id]
+        writes.clusters.append(ClusterRow(cluster.id, cluster.owner, submission_id, ad_to_wire(cluster.ad)))
+        writes.jobs += aside.rows
+        for path, more in aside.events.items():
+            writes.events.setdefault(path, []).extend(more)
+        queue.add_cluster(cluster)
+        if aside.frozen is not None:
+            writes.factories[cluster.id] = aside.frozen
+            notes = self._journal.notes(self._factories.template(cluster))
+            self._factories.save(
+                cluster, events.cluster_submitted(cluster.id, queue.now.wall, self._journal.host, **notes)
+            )

@@ -7,6 +7,7 @@ from kuntur.classad.functions.stringlists import DELIMITERS, items_of
 from kuntur.classad.values import ERROR, UNDEFINED, Value
 
 # Either look-up may be slow: one asks a directory service, the other tries every line of a map.
+# A map that knows better says so in an attribute, `steps`.
 _STEPS_PER_LOOK_UP = 5000
 
 
@@ -26,8 +27,8 @@ def map_user(
 ) -> Value:
     if name is ERROR or user is ERROR:
         return ERROR
-    context.spend(_STEPS_PER_LOOK_UP)
     user_map = (context.user_maps or {}).get(name.lower()) if isinstance(name, str) else None
+    context.spend(getattr(user_map, "steps", _STEPS_PER_LOOK_UP) if user_map else 0)
     mapped = user_map(user) if user_map and isinstance(user, str) else None
     if mapped is None or preferred is None:
         return default if mapped is None else mapped

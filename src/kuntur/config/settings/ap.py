@@ -23,11 +23,30 @@ _PERIODIC = tuple(
     )
 )
 
+_SITE_POLICY = (
+    Setting("JOB_TRANSFORM_NAMES", "words", "", "The transforms that rewrite each new job, in order."),
+    Setting("JOB_TRANSFORM_<Name>", "text", "", "The rules of one of them."),
+    Setting("SUBMIT_REQUIREMENT_NAMES", "words", "", "What each new job must meet once it is transformed."),
+    Setting("SUBMIT_REQUIREMENT_<Name>", "expression", "", "One of those. Unless true, it refuses the job."),
+    Setting("SUBMIT_REQUIREMENT_<Name>_REASON", "expression", "", "What the user is then told."),
+    Setting("SUBMIT_REQUIREMENT_<Name>_IS_WARNING", "boolean", "false", "Whether the job is let in anyway."),
+    Setting("IMMUTABLE_JOB_ATTRS", "words", "", "Attributes that nobody can change after submission."),
+    Setting("PROTECTED_JOB_ATTRS", "words", "", "Attributes that only QUEUE_SUPER_USERS can change then."),
+    Setting("SECURE_JOB_ATTRS", "words", "", "Attributes that only a transform can set."),
+    *(Setting(f"SYSTEM_{kind}_JOB_ATTRS", "words", "", f"More names, as for {kind}_JOB_ATTRS.")
+      for kind in ("IMMUTABLE", "PROTECTED", "SECURE")),
+    Setting("SCHEDD_ATTRS", "words", "", "Settings whose values go into the access point's own ad."),
+    Setting("EXTENDED_SUBMIT_COMMANDS", "text", "",
+            "An ad of the site's own submit commands, each with a value that shows its type."),
+    Setting("EXTENDED_SUBMIT_HELPFILE", "text", "", "A file or a URL, for `condor_submit -capabilities`."),
+)
+
 SETTINGS = (
     Setting("SCHEDD_NAME", "text", "", "The access point's name, if not the host's."),
     Setting("MAX_JOBS_PER_SUBMISSION", "integer", "1000000",
             "The most jobs in one submission. Those that are materialized late do not count."),
     Setting("MAX_JOBS_PER_OWNER", "integer", "2000000", "The most jobs that one user may have in the queue."),
+    Setting("MAX_JOBS_SUBMITTED", "integer", "2147483647", "The most jobs in the queue."),
     Setting("MAX_JOBS_RUNNING", "integer", "200000", "The most jobs on slots at once."),
     Setting("JOB_START_COUNT", "integer", "1", "How many jobs start between two of JOB_START_DELAY."),
     Setting("JOB_START_DELAY", "real", "0", "Seconds between groups of JOB_START_COUNT starts."),
@@ -44,6 +63,7 @@ SETTINGS = (
             "The most seconds between looks at a periodic expression that reads the time, and the longest "
             "that periodic_release leaves a job on hold. Any change to a job is looked at at once."),
     *_PERIODIC,
+    *_SITE_POLICY,
     Setting("DEFAULT_USERLOG_FORMAT_OPTIONS", "words", "",
             "How jobs' event logs are written: any of XML, JSON, ISO_DATE, UTC, SUB_SECOND and LEGACY."),
     Setting("EVENT_LOG", "path", "", "A log of the events of all jobs."),
