@@ -1,3 +1,5 @@
+import pytest
+
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Move
 from kuntur.protocol import claims
@@ -139,3 +141,15 @@ def test_a_release_before_the_job_has_stopped_keeps_events_in_order(desk):
     desk.end(claims.Evicted("stopped"))
     desk.end()
     assert desk.events() == [0, 1, 4, 12, 13, 1, 5]
+
+
+@pytest.mark.parametrize("resident_kb", [0, 5000])
+def test_even_a_brief_job_has_one_image_size_event(desk, resident_kb):
+    desk.submit(ImageSize=40)
+    desk.offer()
+    for outcome, cpu_s in (None, 0.0), (claims.Exited(0), 0.01):
+        report = desk.report(outcome)
+        report.usage = claims.Usage(user_cpu_s=cpu_s, resident_kb=resident_kb)
+        desk.tell(report)
+    assert desk.events() == [0, 1, 6, 5]
+    assert f"Image size of job updated: {resident_kb or 40}\n" in desk.log

@@ -54,6 +54,13 @@ def test_each_named_job_gets_its_own_result(desk):
     }
 
 
+def test_a_user_takes_over_a_hold_that_policy_could_release(desk):
+    desk.submit(JobStatus=5, HoldReasonCode=15)
+    assert desk.act("hold", "1.0").results == {"1.0": "success"}
+    desk.edit("1.0", PeriodicRelease="true")
+    assert (desk.show("JobStatus", "HoldReasonCode"), desk.events()) == ((5, 1), [0, 12])
+
+
 def test_no_selection_is_not_all_jobs(desk):
     desk.submit()
     with pytest.raises(Refused, match="No jobs were named"):

@@ -238,8 +238,10 @@ class Attempts:
         attempt.usage = used
         self._queue.set(job, usage.measured(used))
         memory_mb = (used.resident_kb + 1023) // 1024
-        if memory_mb > had_mb and report.outcome is None:  # the last event has the figure anyway
-            size_kb = max(used.image_kb, used.resident_kb)
+        # Tools such as ARC-CE expect one in every log, also of a job too brief to have been measured.
+        is_last_chance = not had_mb and isinstance(report.outcome, protocol.Exited)
+        if (is_last_chance or (memory_mb > had_mb and report.outcome is None)) and self._journal.logs(job):
+            size_kb = job.integer("ImageSize", self._queue.context)
             self._journal.write(
                 job, events.image_size(job.id, self._queue.now.wall, size_kb, memory_mb, used.resident_kb)
             )

@@ -22,6 +22,7 @@ from kuntur.protocol.claims import Evicted
 from kuntur.protocol.requests import Act, Edit, Selection
 
 SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, DENIED = ActionResult
+_FIRM_HOLDS = (HoldCode.UserRequest, HoldCode.SpoolingInput)
 REASON_CHARS_MAX = 4096
 EDIT_CHARS_MAX = 256 << 20
 
@@ -143,12 +144,14 @@ class Commands:
     def _act_on(self, job: Job, act: Act, reason: str) -> ActionResult:
         status, lifecycle = job.status, self._lifecycle
         match act.action:
-            case Action.HOLD if status == HELD:
+            # Any other hold becomes the user's, which no policy releases.
+            case Action.HOLD if status == HELD and job.lookup("holdreasoncode") in _FIRM_HOLDS:
                 return ALREADY_DONE
             # One whose outputs are being put in place has as good as ended: it must not run again.
             case Action.HOLD if status not in (REMOVED, COMPLETED) and not (
                 job.attempt and job.attempt.outcome
             ):
+                lifecycle.log_pending_hold(job)
                 lifecycle.hold(job, reason, HoldCode.UserRequest, act.subcode)
             case Action.RELEASE if status == HELD and job.lookup("holdreasoncode") != HoldCode.SpoolingInput:
                 lifecycle.release(job, reason)
