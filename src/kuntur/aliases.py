@@ -1,8 +1,9 @@
 """Offering Kuntur's Python APIs under the names of HTCondor's modules."""
 
+import os
 import sys
 from importlib import import_module
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
 
 PACKAGES = {
@@ -12,12 +13,15 @@ PACKAGES = {
     "htcondor2": "kuntur.htcondor2",
 }
 SUBMODULES = ("dags", "htchirp", "personal")
+# A link, beside those modules, to the folder in which Kuntur's own Python finds pcre2.
+PCRE2_RECORD = "kuntur-pcre2"
 
 
 def stand_in(name: str) -> None:
-    """Called by the one-line module of that name, which is then replaced."""
+    """Called by the stub module of that name, which is then replaced."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
+        sys.meta_path.append(_Lender(os.path.dirname(sys.modules[name].__file__ or "")))
     sys.modules[name] = import_module(PACKAGES[name])
 
 
@@ -36,6 +40,16 @@ class _Finder:
     def exec_module(self, module: ModuleType) -> None:
         name = module.__name__
         sys.modules[name] = import_module("kuntur.htcondor2." + name.partition(".")[2])
+
+
+class _Lender:
+    """A Python with no pcre2 of its own borrows Kuntur's, which loads if it was built for that version."""
+
+    def __init__(self, folder: str) -> None:
+        self._folders = [os.path.join(folder, PCRE2_RECORD)]
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
+        return PathFinder.find_spec(name, self._folders) if name == "pcre2" else None
 
 
 _FINDER = _Finder()

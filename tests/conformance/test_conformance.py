@@ -7,6 +7,8 @@ from support import require, run
 from support.components import REPOSITORY
 
 CONFORMANCE = REPOSITORY / "conformance"
+# By what a scenario that needs one mentions.
+COMPONENTS = {"/usr/bin/python3": "system-python", "${CLIENTS": "clients"}
 
 
 @pytest.mark.timeout(900)
@@ -22,7 +24,9 @@ def test_language(cases):
     ids=lambda path: f"{path.parent.name}/{path.stem}",
 )
 def test_scenario(scenario):
-    if any("/usr/bin/python3" in path.read_text() for path in (scenario, *scenario.parent.glob("*.bash"))):
-        require("system-python")
+    text = "".join(path.read_text() for path in (scenario, *scenario.parent.glob("*.bash")))
+    for sign, component in COMPONENTS.items():
+        if sign in text:
+            require(component)
     done = run(sys.executable, CONFORMANCE / "run", scenario, timeout=280)
     assert done.stdout.endswith("1 passed, 0 failed\n")

@@ -116,9 +116,7 @@ def throttle(
     """Change a running DAG's limits on nodes in the queue, idle jobs, scripts and submissions."""
     from kuntur.dagman import control
 
-    given = zip(control.THROTTLES, (nodes, idle, pre, post, hold, submissions), strict=True)
-    if not (limits := {name: limit for name, limit in given if limit is not None}):
-        raise typer.BadParameter("give at least one limit")
+    limits = nodes, idle, pre, post, hold, submissions
     changes = control.throttle(AccessPoint(load()), dag_id, limits)
     print(*(f"{name} = {limit}" for name, limit in changes.items()), sep="\n")
 

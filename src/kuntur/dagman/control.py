@@ -1,7 +1,7 @@
 """Steering a DAG that is under way, by the id of its DAGMan job. Mistakes raise KunturError."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 
 from kuntur.classad import Ad
 from kuntur.client import AccessPoint, Selection
@@ -10,8 +10,6 @@ from kuntur.dagman.options import Options
 from kuntur.dagman.overview import files_of, find_dagman, is_over
 from kuntur.dagman.own_job import THROTTLE_ATTRIBUTES
 from kuntur.model.errors import KunturError
-
-THROTTLES = ("nodes", "idle", "pre", "post", "hold", "submissions")
 
 
 def halt(access_point: AccessPoint, job_id: str, reason: str = "") -> None:
@@ -25,10 +23,12 @@ def resume(access_point: AccessPoint, job_id: str) -> None:
         raise KunturError(f"DAG {job_id} is not halted") from None
 
 
-def throttle(access_point: AccessPoint, job_id: str, limits: Mapping[str, int]) -> dict[str, int]:
-    """`limits` are named as in THROTTLES. Returns the attributes that were set."""
-    attributes = dict(zip(THROTTLES, THROTTLE_ATTRIBUTES, strict=True))
-    changes = {attributes[name]: limit for name, limit in limits.items()}
+def throttle(access_point: AccessPoint, job_id: str, limits: Sequence[int | None]) -> dict[str, int]:
+    """`limits` are in the order of Throttles, and None keeps one. Returns the attributes that were set."""
+    pairs = zip(THROTTLE_ATTRIBUTES, limits, strict=True)
+    changes = {name: limit for name, limit in pairs if limit is not None}
+    if not changes or min(changes.values()) < 0:
+        raise KunturError("Give at least one limit, and none below 0")
     _unfinished(access_point, job_id)
     access_point.edit(Selection([job_id]), changes)
     return changes

@@ -4,7 +4,7 @@ from enum import Enum, IntEnum
 
 from kuntur import classad1 as classad
 from kuntur import classad2, htcondor2
-from kuntur.htcondor1.submitting import Schedd, Submit, Transaction
+from kuntur.htcondor1.submitting import Listing, Schedd, Submit, Transaction
 from kuntur.htcondor2 import (
     AdTypes,
     CredCheck,
@@ -16,7 +16,6 @@ from kuntur.htcondor2 import (
     FileTransferEventType,
     HTCondorException,
     JobAction,
-    JobEvent,
     JobStatus,
     LogLevel,
     Negotiator,
@@ -71,10 +70,16 @@ class _Named(IntEnum):
 
 
 JobEventType = _Named("JobEventType", htcondor2.JobEventType.__members__, module=__name__)  # type: ignore[arg-type, call-arg]
+JobEventType.names = dict(JobEventType.__members__)  # type: ignore[attr-defined]
+JobEventType.values = {member.value: member for member in JobEventType.names.values()}  # type: ignore[attr-defined]
+
+
+class JobEvent(Listing, htcondor2.JobEvent):
+    _types = JobEventType  # type: ignore[assignment]
 
 
 class JobEventLog(htcondor2.JobEventLog):
-    _types = JobEventType  # type: ignore[assignment]
+    _event_class = JobEvent
 
 
 class Collector(htcondor2.Collector):

@@ -47,7 +47,20 @@ class Transaction:
         return result, order
 
 
-class Submit(htcondor2.Submit):
+class Listing(Mapping[str, Any]):
+    """Version 1 gives lists, not views."""
+
+    def keys(self) -> list[str]:  # type: ignore[override]
+        return list(self)
+
+    def values(self) -> list[Any]:  # type: ignore[override]
+        return [self[name] for name in self]
+
+    def items(self) -> list[tuple[str, Any]]:  # type: ignore[override]
+        return [(name, self[name]) for name in self]
+
+
+class Submit(Listing, htcondor2.Submit):
     """A value of any type is taken as its text."""
 
     def __setitem__(self, name: str, value: Any) -> None:
@@ -58,8 +71,10 @@ class Submit(htcondor2.Submit):
         """With no queue statement unless it was given one."""
         return self._commands_text() + (self._queue_text() if self.getQArgs() else "")
 
-    def itemdata(self, qargs: str | None = None) -> Iterator[dict[str, str]]:
-        return super().itemdata(qargs or None) or iter(())
+    def itemdata(self, qargs: str | None = None) -> Iterator[Any]:
+        """Strings, if the statement names no variable."""
+        items = super().itemdata(qargs or None) or ()
+        return (item["Item"] if list(item) == ["Item"] else item for item in items)
 
     def queue(self, txn: Transaction, count: int = 0, ad_results: list[Any] | None = None) -> int:
         """Returns the cluster, and appends the jobs' ads to `ad_results`."""
@@ -107,7 +122,7 @@ class Schedd(htcondor2.Schedd):
     ) -> SubmitResult:
         if isinstance(description, classad2.ClassAd) or ad_results is not None:
             unsupported(*_RAW_ADS)()
-        return super().submit(description, count, spool, itemdata)
+        return super().submit(description, count, spool, ... if itemdata is None else itemdata)
 
     def spool(self, ad_list: SubmitResult | Iterable[Mapping[str, Any]]) -> None:
         """Takes the ads of Submit.jobs, too."""
@@ -115,7 +130,7 @@ class Schedd(htcondor2.Schedd):
             super().spool(ad_list)
             return
         for cluster in dict.fromkeys(ad["ClusterId"] for ad in ad_list):
-            super().spool(SubmitResult(cluster, 0, 0, ClassAd()))
+            super().spool(SubmitResult(cluster, 0, 0, ClassAd(), is_spooled=True))
 
     def query(
         self,

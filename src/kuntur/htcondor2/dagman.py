@@ -1,13 +1,11 @@
 """Commands for a running DAG."""
 
-import os
-from itertools import pairwise
+from collections.abc import Callable
+from typing import Any
 
 from kuntur.client import AccessPoint
 from kuntur.htcondor2.settings import current
-from kuntur.model.arguments import arguments_of
 from kuntur.model.errors import KunturError
-from kuntur.model.states import JobStatus
 
 
 class DAGMan:
@@ -20,32 +18,35 @@ class DAGMan:
 
     def halt(self, reason: str | None = None) -> tuple[bool, str]:
         """Start nothing new. Once its running nodes end, the DAG writes a rescue file and exits."""
-        from kuntur.dagman.files import replace
+        from kuntur.dagman import control
 
-        try:
-            replace(self._halt_file(), [reason or "", "\n"])
-        except (KunturError, OSError) as error:
-            return False, str(error)
-        return True, f"DAG {self.dag_id} is halted"
+        return self._order("Halted", control.halt, reason or "")
 
     def resume(self) -> tuple[bool, str]:
+        from kuntur.dagman import control
+
+        return self._order("Resumed", control.resume)
+
+    def throttle(
+        self,
+        max_nodes: int | None = None,
+        max_idle: int | None = None,
+        max_pre: int | None = None,
+        max_post: int | None = None,
+        max_hold: int | None = None,
+        max_submits: int | None = None,
+    ) -> tuple[bool, str]:
+        """Change the limits that are given. 0 is no limit."""
+        from kuntur.dagman import control
+
+        given = (max_nodes, max_idle, max_pre, max_post, max_hold, max_submits)
+        if not all(isinstance(limit, int | None) for limit in given):
+            raise TypeError("a limit must be an integer")
+        return self._order("Throttled", control.throttle, given)
+
+    def _order(self, done: str, command: Callable[..., object], *arguments: Any) -> tuple[bool, str]:
         try:
-            os.remove(self._halt_file())
-        except FileNotFoundError:
-            return False, f"DAG {self.dag_id} is not halted"
+            command(AccessPoint(current()), str(self.dag_id), *arguments)
         except (KunturError, OSError) as error:
             return False, str(error)
-        return True, f"DAG {self.dag_id} is resumed"
-
-    def _halt_file(self) -> str:
-        from kuntur.dagman.files import Paths
-        from kuntur.dagman.options import Options
-        from kuntur.dagman.overview import find_dagman
-
-        ad = find_dagman(AccessPoint(current()), str(self.dag_id))
-        if ad.integer("JobStatus") in (JobStatus.COMPLETED, JobStatus.REMOVED):
-            raise KunturError(f"DAG {self.dag_id} has ended")
-        words = arguments_of(ad)
-        files = [file for option, file in pairwise(words) if option.lower() == "-dag"]
-        paths = Paths(files, Options(), ad.text("Iwd"))
-        return paths.whole(paths.halt)
+        return True, f"{done} DAG {self.dag_id}"

@@ -7,7 +7,6 @@ import time
 from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from enum import IntEnum
 from typing import Any, Self
 
 from kuntur.classad2.classes import wrap_ad
@@ -23,8 +22,10 @@ _TURN_SECONDS = 0.5  # how long one thread may wait for events while another wan
 class JobEvent(Mapping[str, Any]):
     """The attributes of one event, by name in any case."""
 
-    def __init__(self, event: Event, text: str, type: IntEnum) -> None:
-        self.type = type
+    _types = EventType
+
+    def __init__(self, event: Event, text: str) -> None:
+        self.type = self._types(event.type)
         self.cluster, self.proc, self.timestamp = event.cluster, event.proc, int(event.time)
         self._ad, self._text = wrap_ad(to_ad(event)), text
 
@@ -49,7 +50,7 @@ class JobEvent(Mapping[str, Any]):
 class JobEventLog:
     """An iterator over a log in any format, which may still be growing. It can be pickled, and goes on."""
 
-    _types: type[IntEnum] = EventType
+    _event_class = JobEvent
 
     def __init__(self, filename: str | os.PathLike[str]) -> None:
         self._open(os.path.abspath(filename), 0)
@@ -113,7 +114,7 @@ class JobEventLog:
             except ValueError:
                 continue
             text = record.text if record.format is Format.TEXT else render(event, Style(Format.TEXT))
-            return JobEvent(event, text.rstrip().removesuffix("..."), self._types(event.type))
+            return self._event_class(event, text.rstrip().removesuffix("..."))
         return None
 
     @translated()

@@ -1,6 +1,7 @@
 """The access point's queue and history."""
 
 from collections.abc import Callable, Iterable
+from types import EllipsisType
 from typing import Any
 
 from kuntur.classad import Ad, ParseError, Stored, parse_stored
@@ -18,6 +19,7 @@ from kuntur.htcondor2.selecting import (
     constraint_of,
     projection_of,
     selection_of,
+    sifted,
     until_of,
 )
 from kuntur.htcondor2.settings import current
@@ -62,20 +64,24 @@ class Schedd:
         description: Submit,
         count: int = 0,
         spool: bool = False,
-        itemdata: ItemData | None = None,
+        itemdata: ItemData | EllipsisType | None = ...,
         queue: str | None = None,
     ) -> SubmitResult:
         """Queue one cluster, whole or not at all.
 
-        `count` and `itemdata` override parts of the description's queue statement, and `queue` all of it.
+        `count` overrides that of the description's queue statement. `queue` replaces the statement, and so
+        does `itemdata`, even if it is None.
         With `spool` the jobs are held until `spool` is called.
         """
         if not isinstance(description, Submit):
             raise TypeError("description must be a Submit object")
-        if queue is not None and (count or itemdata is not None):
+        items = None if isinstance(itemdata, EllipsisType) else itemdata
+        if queue is not None and (count or items is not None):
             raise HTCondorValueError("queue cannot go with count or itemdata")
+        if queue is not None or itemdata is None:
+            description = Submit(description, queue or "")
         order = self._order(spool)
-        result = order.add(description if queue is None else Submit(description, queue), count, itemdata)
+        result = order.add(description, count, items)
         order.send(self._reach())
         return result
 
@@ -86,6 +92,8 @@ class Schedd:
 
         if not isinstance(result, SubmitResult):
             raise TypeError("result must be a SubmitResult")
+        if not result._is_spooled:
+            raise HTCondorValueError("these jobs were not submitted with spool=True")
         spool(self._reach(), result.cluster())
 
     @translated()
@@ -107,8 +115,19 @@ class Schedd:
     ) -> list[Any]:
         """Jobs in the queue, in order of id; or what `callback` makes of each, less any None."""
         ads = self._find(constraint_of(constraint), projection_of(projection), limit, QueryOpt(opts))
-        found = [wrap_ad(ad, self._ad_class) for ad in ads]
-        return found if callback is None else [made for made in map(callback, found) if made is not None]
+        return self._answer(ads, callback)
+
+    @translated()
+    def queryUserAds(
+        self,
+        constraint: Constraint = None,
+        projection: Iterable[str] | None = None,
+        callback: Callable[[ClassAd], Any] | None = None,
+        limit: int = -1,
+    ) -> list[Any]:
+        """A count of jobs for each user who has any in the queue."""
+        ads = summaries.users(self._reach())
+        return self._answer(sifted(ads, constraint, projection, None if limit < 0 else limit), callback)
 
     def history(
         self,
@@ -142,12 +161,13 @@ class Schedd:
         if not isinstance(action, JobAction):
             raise TypeError("action must be a JobAction")
         text, subcode = reason if isinstance(reason, tuple) else (reason, 0)
-        totals = dict.fromkeys(ActionResult, 0)
-        if selection := selection_of(job_spec):
+        selection, access_point = selection_of(job_spec), self._reach()
+        totals, queued = dict.fromkeys(ActionResult, 0), sum(access_point.status()["totals"].values())
+        if selection:
             text = text or "Python-initiated action"
-            totals = self._reach().act(_ACTIONS[action], selection, text, int(subcode)).totals
+            totals = access_point.act(_ACTIONS[action], selection, text, int(subcode)).totals
         counts = {_TOTALS[result]: count for result, count in totals.items()}
-        counts |= {"TotalError": 0, "TotalJobAds": 0, "TotalChangedAds": int(counts["TotalSuccess"] > 0)}
+        counts |= {"TotalError": 0, "TotalJobAds": queued, "TotalChangedAds": int(counts["TotalSuccess"] > 0)}
         return self._ad_class(counts)
 
     @translated()
@@ -171,7 +191,7 @@ class Schedd:
         """Only checks that the access point answers, since jobs are matched as soon as they can be."""
         self._reach().status()
 
-    queryUserAds = addUserRec = enableUserRec = disableUserRec = removeUserRec = updateUserRec = unsupported(
+    addUserRec = enableUserRec = disableUserRec = removeUserRec = updateUserRec = unsupported(
         "A user record", "the access point keeps none"
     )
     queryProjectAds = addProjectRec = removeProjectRec = updateProjectRec = unsupported(
@@ -189,6 +209,10 @@ class Schedd:
 
     def _reach(self) -> AccessPoint:
         return AccessPoint(current(), self._address)
+
+    def _answer(self, ads: Iterable[Ad], callback: Callable[[ClassAd], Any] | None) -> list[Any]:
+        found = [wrap_ad(ad, self._ad_class) for ad in ads]
+        return found if callback is None else [made for made in map(callback, found) if made is not None]
 
     def _order(self, spool: bool = False) -> Order:
         config, access_point = current(), self._reach()

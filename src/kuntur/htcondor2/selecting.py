@@ -1,9 +1,10 @@
 """The forms in which a program names jobs, constraints and attributes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TypeAlias
 
-from kuntur.classad import ParseError, parse
+from kuntur.classad import Ad, ParseError, parse, truth
 from kuntur.classad2 import ExprTree
 from kuntur.client import Selection
 from kuntur.config.errors import excerpt
@@ -63,6 +64,15 @@ def until_of(since: Since) -> str | None:
         case cluster, proc:
             return f"ClusterId == {cluster} && ProcId == {proc}"
     return constraint_of(since) or "true"
+
+
+def sifted(
+    ads: Iterable[Ad], constraint: Constraint, projection: Iterable[str] | None, most: int | None
+) -> Iterator[Ad]:
+    """What a role does for a query, for ads that come from none."""
+    wanted, names = parse(constraint_of(constraint) or "true"), projection_of(projection)
+    found = islice((ad for ad in ads if truth(wanted.evaluate(ad))), most)
+    return (Ad((name, ad[name]) for name in names if name in ad) if names else ad for ad in found)
 
 
 def _strings(items: Iterable[object], role: str) -> list[str]:

@@ -79,6 +79,10 @@ class Param(MutableMapping[str, Any]):
 
 
 param = Param()
+# A child that was forked while another thread held the lock would never get it.
+os.register_at_fork(
+    before=param._lock.acquire, after_in_parent=param._lock.release, after_in_child=param._lock.release
+)
 
 
 def current() -> Config:
@@ -122,11 +126,14 @@ def load_a_config_usermap_file(name: str, filepath: str | os.PathLike[str]) -> N
 
 
 def _read_user_maps(config: Config) -> None:
-    USER_MAPS.clear()
+    maps = {}
     if config.is_set(f"{config.subsystem}_CLASSAD_USER_MAP_NAMES"):
         from kuntur.transform import load_user_maps
 
-        USER_MAPS.update(load_user_maps(config))
+        maps = load_user_maps(config)
+    USER_MAPS.update(maps)  # never empty meanwhile, since another thread may be evaluating
+    for name in USER_MAPS.keys() - maps.keys():
+        USER_MAPS.pop(name, None)
 
 
 def _checked(name: object) -> str:

@@ -14,7 +14,7 @@ from kuntur.htcondor2.submit import SOURCE, Submit, text_of
 from kuntur.submit import Checks, Description, Files, Queue, Site, Submission, parse_queue
 from kuntur.submit.description import macro_name
 from kuntur.submit.draft import Strictness
-from kuntur.submit.queue import parse_head
+from kuntur.submit.queue import variables_of
 
 ItemData: TypeAlias = Iterable[str] | Iterable[Mapping[str, Any]]
 
@@ -22,8 +22,11 @@ ItemData: TypeAlias = Iterable[str] | Iterable[Mapping[str, Any]]
 class SubmitResult:
     """The jobs that one call queued."""
 
-    def __init__(self, cluster: int, first_proc: int, num_procs: int, clusterad: ClassAd) -> None:
+    def __init__(
+        self, cluster: int, first_proc: int, num_procs: int, clusterad: ClassAd, is_spooled: bool
+    ) -> None:
         self._cluster, self._first_proc, self._num_procs, self._ad = cluster, first_proc, num_procs, clusterad
+        self._is_spooled = is_spooled
 
     def cluster(self) -> int:
         return self._cluster
@@ -72,7 +75,7 @@ class Order:
         return is_same and not self.submission.clusters[0].factory
 
     def add(self, submit: Submit, count: int = 0, itemdata: ItemData | None = None) -> SubmitResult:
-        """`count` and `itemdata` override those of the queue statement."""
+        """`count` overrides the queue statement's. `itemdata` leaves only its variables."""
         if not isinstance(count, int):
             raise TypeError("count must be an integer")
         description, clusters = self._description, self.submission.clusters
@@ -91,7 +94,7 @@ class Order:
         if submit.getSubmitMethod() < 0:
             cluster.ad.pop("JobSubmitMethod", None)
         ad = wrap_ad(Ad(cluster.ad.items()), self._ad_class)
-        return SubmitResult(cluster.number, before, cluster.count - before, ad)
+        return SubmitResult(cluster.number, before, cluster.count - before, ad, description.site.is_spooling)
 
     def send(self, access_point: AccessPoint) -> None:
         # The input of spooled jobs goes up in a later call, Schedd.spool.
@@ -107,8 +110,8 @@ class Order:
         if itemdata is None:
             queue = parse_queue(submit._statement(), self._description, self._checks.warn)
             return queue._replace(steps=count or queue.steps)
-        steps, names = parse_head(submit.getQArgs(), self._description)
-        return Queue.of_items(Origin("itemdata"), count or steps, _items(itemdata, submit), names)
+        names = variables_of(submit.getQArgs(), self._description)
+        return Queue.of_items(Origin("itemdata"), count or 1, _items(itemdata, submit), names)
 
 
 def _items(itemdata: ItemData, submit: Submit) -> list[str | dict[str, str]]:

@@ -5,13 +5,23 @@ HTCondor's own wheel owns the names of its modules, so Kuntur installs none of t
 
 import os
 from collections.abc import Mapping
+from importlib.util import find_spec
 
 import kuntur
-from kuntur.aliases import PACKAGES
+from kuntur.aliases import PACKAGES, PCRE2_RECORD
 from kuntur.config.installation import COMMANDS_RECORD, INTERPRETER_RECORD, commands_folder, interpreter
 
 _COMMAND_PREFIXES = ("condor_", "classad_", "kuntur", "htcondor")
-_ALIAS = "from kuntur.aliases import stand_in\n\nstand_in(__name__)\n"
+_ALIAS = """\
+import sys
+
+if sys.version_info < (3, 11):
+    raise ImportError("Kuntur's %s needs Python 3.11 or later, and %s is older" % (__name__, sys.executable))
+
+from kuntur.aliases import stand_in
+
+stand_in(__name__)
+"""
 
 
 def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
@@ -27,6 +37,8 @@ def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
     _link(os.path.join(modules, "kuntur"), package)
     _link(os.path.join(modules, INTERPRETER_RECORD), interpreter())
     _link(os.path.join(modules, COMMANDS_RECORD), installed)
+    if (pcre2 := find_spec("pcre2")) and pcre2.origin:
+        _link(os.path.join(modules, PCRE2_RECORD), os.path.dirname(os.path.dirname(pcre2.origin)))
     for name in PACKAGES:
         path = os.path.join(modules, f"{name}.py")
         with open(_unfinished(path), "w") as file:

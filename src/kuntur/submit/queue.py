@@ -62,12 +62,12 @@ def parse_queue(statement: Statement, description: Description, warn: Callable[[
         raise
 
 
-def parse_head(text: str, description: Description) -> tuple[int, Sequence[str]]:
-    """A statement's count and variables, for a caller that has items of its own."""
+def variables_of(text: str, description: Description) -> Sequence[str]:
+    """A statement's variables, for a caller that has items of its own."""
     text = description.expand(_without_comment(text)).strip()
     keyword = _keyword(text)
-    steps, names = _split_head(text[: keyword.start()] if keyword else text)
-    return steps, names or _ITEM
+    _, names = _split_head(text[: keyword.start()] if keyword else text)
+    return names or _ITEM
 
 
 def _without_comment(text: str) -> str:
