@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from support.desk import Desk
 
@@ -61,12 +61,19 @@ RULES = (
     "REQUIREMENTS B =?= 1.0\nRENAME B A",
     'EVALSET D eval("A")',
 )
+
+
+@pytest.fixture(scope="module")
+def shared_desk(tmp_path_factory):
+    return Desk(tmp_path_factory.mktemp("desk"))
+
+
 VALUES = st.dictionaries(st.sampled_from("ABC"), st.sampled_from(["1", "1.0", "true", "2", "B"]))
 
 
-@settings(max_examples=60, deadline=None, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.sampled_from(RULES), min_size=1, max_size=4), VALUES, st.lists(VALUES, min_size=1))
-def test_a_cluster_comes_out_as_if_each_job_were_transformed_alone(desk, rules, common, jobs):
+def test_a_cluster_comes_out_as_if_each_job_were_transformed_alone(shared_desk, rules, common, jobs):
+    desk = shared_desk
     desk.reconfigure(transforms(**{f"T{n}": text for n, text in enumerate(rules)}))
     cluster = desk.submit(jobs=jobs, **common)
     for proc, own in enumerate(jobs):
@@ -243,3 +250,31 @@ def test_the_help_file_is_read_by_the_access_point(desk, tmp_path):
     assert desk.settings.submit_help == "Ask us.\nReally."
     desk.reconfigure(f"EXTENDED_SUBMIT_HELPFILE = {tmp_path}/absent")
     assert "EXTENDED_SUBMIT_HELPFILE cannot be read" in desk.config.notices[0]
+
+
+def test_htcondors_templates_that_look_users_up(tmp_path):
+    (tmp_path / "map").write_text("* ann theory,optics\n")
+    uses = f"AssignAccountingGroup({tmp_path}/map), SetJobAttrFromUserMap(Team, Owner, Teams, {tmp_path}/map)"
+    desk = Desk(tmp_path, f"use FEATURE : {uses}")
+    desk.submit(jobs=[{}, {"AcctGroup": '"optics"', "Team": '"optics"'}])
+    assert column(desk, "AccountingGroup") == ["theory.ann", "optics.ann"]
+    assert column(desk, "Team") == ["theory", "optics"]
+    with pytest.raises(Refused, match="ann is not a member of the accounting group fluids"):
+        desk.submit(AcctGroup='"fluids"')
+    with pytest.raises(Refused, match="bob belongs to no accounting group"):
+        desk.submit(user="bob")
+
+
+def test_htcondors_templates_for_checkpoint_destinations(tmp_path):
+    (tmp_path / "map").write_text("* s3://ours/ cleanup\n")
+    config = f"""
+        CHECKPOINT_DESTINATION_MAPFILE = {tmp_path}/map
+        DEFAULT_CHECKPOINT_DESTINATION_PREFIX = s3://ours
+        use FEATURE : DefaultCheckpointDestination
+        use POLICY : OnlyRegisteredCheckpointDestinations
+    """
+    desk = Desk(tmp_path, config)
+    desk.submit_file("checkpoint_exit_code = 85", "queue")
+    assert desk.show("CheckpointDestination") == "s3://ours/ann"
+    with pytest.raises(Refused, match="has not registered that checkpoint_destination"):
+        desk.submit_file("checkpoint_exit_code = 85", "checkpoint_storage = s3://theirs/", "queue")

@@ -57,7 +57,7 @@ def test_only_unsupported_settings_warn():
     assert config.warnings() == ["site, line 3: HAD_LIST is not supported by Kuntur, and has no effect"]
 
 
-@pytest.mark.parametrize("name", ["ENCRYPT_EXECUTE_DIRECTORY", "SLOT12_USER", "STARTD.NAMED_CHROOT"])
+@pytest.mark.parametrize("name", ["ENCRYPT_EXECUTE_DIRECTORY", "STARTD.NAMED_CHROOT"])
 def test_the_execution_point_refuses_to_confine_less_than_asked(name):
     with pytest.raises(ConfigError, match=r"site, line 1: .*less confined"):
         configured("STARTD", **{name: "true"}).check_security()

@@ -43,7 +43,7 @@ RUN = "executable = run.sh\n"
         ("request_gpus = 1", "Kuntur does not support GPUs yet"),
         ("container_image = docker://alpine", "does not support containers yet"),
         ("concurrency_limits = db", "does not support concurrency limits yet"),
-        ("x509userproxy = run.sh", "does not support credentials yet"),
+        ("x509userproxy = run.hs", "did you mean run.sh"),
         ("please run this", "write NAME = VALUE"),
         ("request memory = 1", "must be one word"),
         ("output\u00a0= o", "is not a"),

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kuntur.submit.commands import BY_NAME, SECTION_OF
+from kuntur.submit.commands.supported import CREDENTIALS
 from kuntur.submit.description import ATTRIBUTE_PREFIX
 from kuntur.submit.draft import Draft
 from kuntur.submit.rules import bookkeeping, custom, policy, program, requirements, resources, transfer
@@ -17,7 +18,8 @@ def rules_for(job: Draft) -> list[Rule]:
     direct = [name for name in job.given if BY_NAME[name].is_direct and not SECTION_OF[name].universe]
     special: list[Rule] = []
     # Most jobs are spared loading these.
-    if any(SECTION_OF[name].lacks for name in job.given) or _names_another_universe(job):
+    sections = [SECTION_OF[name] for name in job.given]
+    if any(each.lacks or each is CREDENTIALS for each in sections) or _names_another_universe(job):
         from kuntur.submit.rules import credentials, universes
 
         special = [universes.particulars, credentials.proxy, credentials.tokens, credentials.oauth_services]
