@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from support import wait_until
 from support.hosts import Site
-from support.wire import UPGRADE, ask, say_on_link, secure, send
+from support.wire import UPGRADE, ask, linked, say_on_link, secure, send
 
 from kuntur.client.tokens import claims_of
 from kuntur.master.routes import Routes
@@ -35,7 +35,7 @@ OPENS = {level: {level, "READ"} for level in ("READ", "WRITE", *MACHINES)} | {
 CONFIG = """
 NUM_CPUS = 1
 ALLOW_ADMINISTRATOR = root@* carol@head
-ALLOW_DAEMON = condor@* carol@head
+ALLOW_DAEMON = condor@* carol@head *@anywhere
 DENY_WRITE = dave@*
 DENY_READ = erin@*/10.77.0.0/24
 SEC_TOKEN_REVOCATION_EXPR = sub == "frank@head"
@@ -133,6 +133,7 @@ def test_nobody_changes_fetches_or_reads_the_secrets_of_anothers_job(head):
 
     guess = 'regexp("sesame", strcat(Environment ?: "", TransferInput))'
     assert "sesame" not in head.bob.output("condor_q", job, "-long")
+    assert "sesame" not in ask(head, "ap", "POST /v1/jobs/query", head.token("kuntur@head", "READ"), {})[1]
     for viewer, found in ((head.alice, "1"), (head.bob, "0")):
         assert f"query: {found} jobs" in viewer.output("condor_q", "-allusers", "-constraint", guess)
     summary = ask(head, "ap", "POST /v1/jobs/summary", bob, {"group_by": ["Environment", "TransferInput"]})
@@ -180,6 +181,25 @@ def test_a_token_begets_no_more_than_it_holds_and_dies_with_its_parent(head):
     assert ask(head, "ap", "GET /v1/ping", child)[0] == 200
     head.root.run("kuntur", "pool", "revoke", parent)
     assert ask(head, "ap", "GET /v1/ping", child) == (401, '{"error":"The token has been revoked"}')
+
+
+def test_so_does_an_administrators(head):
+    parent = head.token("carol@head", "ADMINISTRATOR", lifetime=600)
+    assert (
+        ask(head, "cm", "POST /v1/tokens", parent, {"identity": "condor@x", "scopes": ["DAEMON"]})[0] == 403
+    )
+    child = json.loads(ask(head, "cm", "POST /v1/tokens", parent, {"identity": "alice"})[1])["token"]
+    assert claims_of(child)[1]["exp"] == claims_of(parent)[1]["exp"]
+    invited = json.loads(ask(head, "cm", "POST /v1/invitations", parent, {"role": "ep", "lifetime": 9})[1])
+    head.root.run("kuntur", "pool", "revoke", parent)
+    assert ask(head, "ap", "GET /v1/ping", child)[0] == 401
+    join = {"invitation": invited["invitation"].rpartition("/")[2], "user": "root"}
+    assert "revoked" in ask(head, "cm", "POST /v1/join", body=join)[1]
+
+
+def test_a_wildcard_for_daemons_lets_no_user_speak_for_another(head):
+    objections = json.loads(ask(head, "cm", "GET /v1/ping", head.token("heidi@anywhere"))[1])["objections"]
+    assert objections.keys() == {"VOUCH", "ADMINISTRATOR"}
 
 
 def test_wrong_tokens(head):
@@ -236,6 +256,46 @@ def test_clients_that_stall_are_dropped_and_delay_nobody(head):
                 assert connection.recv(1000) == b""
             except (ConnectionError, ssl.SSLError) as error:
                 assert not isinstance(error, socket.timeout)
+
+
+def test_one_users_unfinished_requests_are_bounded_and_delay_nobody_else(head):
+    head.root.reconfigure("MAX_REQUESTS_PER_USER = 2")
+    alice, bob = head.token("alice@head"), head.token("bob@head")
+    unfinished = f"POST /v1/jobs/query HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {alice}\r\n"
+    with secure(head, "ap") as first, secure(head, "ap") as second:
+        for connection in (first, second):
+            connection.sendall(f"{unfinished}Content-Length: 9\r\n\r\n{{".encode())
+        wait_until(lambda: ask(head, "ap", "GET /v1/ping", alice)[0] == 429)
+        assert ask(head, "ap", "GET /v1/ping", bob)[0] == 200
+    wait_until(lambda: ask(head, "ap", "GET /v1/ping", alice)[0] == 200)
+    head.root.reconfigure("MAX_REQUESTS_PER_USER = 256")
+
+
+def test_a_peer_that_hangs_loses_its_link(head):
+    head.root.reconfigure("LINK_HEARTBEAT_INTERVAL = 1")
+    say_on_link(head, "cm", "/v1/links/slots", head.token("condor@hung", "DAEMON"))
+    head.root.reconfigure("LINK_HEARTBEAT_INTERVAL = 600")
+    assert head.audit("cm")[-2]["detail"] == "the link of peer@condor@hung has ended"
+
+
+def test_an_access_point_elsewhere_passes_for_nothing_else(head):
+    ads = [
+        {"MyType": "Scheduler", "Name": "head", "MyAddress": "/tmp/socket"},
+        {"MyType": "Machine", "Name": "slot1@head", "MyAddress": "there:1"},
+        {"MyType": "Scheduler", "Name": "head", "MyAddress": "there:1", "myaddress": "/tmp/socket"},
+    ]
+    batch, token = [{"type": "Advertise", "ads": ads}], head.token("condor@guest", "ADVERTISE_SCHEDD")
+    with linked(head, "cm", "/v1/links/demand", token, batch):
+        theirs = 'MyAddress == "there:1" || MyAddress == "/tmp/socket"'
+        shown = ("condor_status", "-any", "-constraint", theirs, "-af", "MyType", "Name", "MyAddress")
+        head.root.becomes("Scheduler peer@condor@guest there:1", *shown)
+
+
+def test_a_newer_command_hears_whom_to_upgrade(head):
+    for route, body in (("POST /v1/jobs/query", {"novelty": 1}), ("GET /v1/novelty", None)):
+        assert (
+            "if yours is newer, upgrade it there" in ask(head, "ap", route, head.token("bob@head"), body)[1]
+        )
 
 
 def test_a_malformed_message_drops_its_link_and_nothing_else(head):

@@ -35,7 +35,10 @@ def gated(lab, request):
     for machine in lab.machines.values():
         machine.path("/srv/gate").unlink(missing_ok=True)
     lab.head.root.becomes("Unclaimed\nUnclaimed", "condor_status", "-af", "State")
-    return start
+    yield start
+    for machine in lab.machines.values():  # so that one failure is not followed by more
+        lab.site.heal(machine)
+        open_gate(machine)
 
 
 def open_gate(*machines):
@@ -44,7 +47,7 @@ def open_gate(*machines):
 
 
 def is_running_a_job(machine):
-    return machine.root.run("pgrep", "-u", "alice", status=None).returncode == 0
+    return machine.root.run("pgrep", "-u", "alice", "-f", "gated.sh", status=None).returncode == 0
 
 
 def test_two_users_jobs_run_as_themselves_with_files_carried_both_ways(lab):

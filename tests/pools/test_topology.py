@@ -1,7 +1,7 @@
 """Other shapes: flocking, several access points, direct attachment, HTCondor's layout, and no root."""
 
 import pytest
-from support import wait_until
+from support import run, wait_until
 from support.hosts import PORT, Site
 
 
@@ -54,23 +54,23 @@ def test_several_access_points_and_a_machine_attached_straight_to_one(site):
     head.root.reconfigure("HOST_CERTIFICATE_LIFETIME = 9999")
     annex = site.host("annex").join(head, "ep", "--direct", "second")
     annex.block_inbound()
-    wait_until(
-        lambda: (
-            second.root.run(
-                "openssl",
-                "x509",
-                "-in",
-                "/var/lib/kuntur/identity/home/host.pem",
-                "-checkend",
-                999,
-                status=None,
-            ).returncode
-            == 0
-        )
-    )
+    lasts = ("openssl", "x509", "-checkend", 999, "-in", certificates[1])
+    wait_until(lambda: run(*lasts, status=None).returncode == 0)
     assert head.root.output("condor_status", "-af", "Name") == ""
     head.root.run("condor_off", "-collector")
     assert run_job(second.alice) == ["62001", "annex"]
+
+    head.root.run("condor_on", "-collector")
+    head.root.run("kuntur", "pool", "revoke", "second")
+    wait_until(lambda: "its machine has been revoked" in annex.path("/var/lib/kuntur/log/ep.log").read_text())
+
+
+def test_a_machine_with_other_accounts_runs_jobs_as_a_slot_account(site):
+    head = site.host("head").init("--no-ep")
+    site.host("apart", "UID_DOMAIN = apart", users=["alice"]).join(head, "ep")
+    for user in (head.alice, head.bob):
+        assert int(run_job(user)[0]) >= 1_900_000_000
+    head.root.run("condor_reconfig", "apart")
 
 
 def test_a_pool_laid_out_as_htcondor_is(site):

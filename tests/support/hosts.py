@@ -90,8 +90,8 @@ class Host:
         self.path("/srv/home/root").mkdir()
         self.root = Account(self, "root")
         for user in users:
-            options = ["--uid", USERS[user], "--user-group", "--create-home", "--base-dir", "/srv/home"]
-            self.root.run("useradd", "--no-log-init", *options, user)
+            options = f"--no-log-init --uid {USERS[user]} --gid {user} --create-home --base-dir /srv/home"
+            self.root.run("sh", "-ec", f"groupadd --gid {USERS[user]} {user}; useradd {options} {user}")
             self.path(f"/srv/home/{user}").chmod(0o700)
             setattr(self, user, Account(self, user))
 
@@ -165,16 +165,8 @@ class Site:
     def __init__(self):
         require_root()
         require("nftables")
-        if run(
-            "setpriv",
-            "--reuid=65534",
-            "--regid=65534",
-            "--clear-groups",
-            sys.executable,
-            "-c",
-            "import kuntur",
-            status=None,
-        ).returncode:
+        as_nobody = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+        if run(*as_nobody, sys.executable, "-c", "import kuntur", status=None).returncode:
             skip("needs a checkout and a Python that other accounts can read")
         self.hosts = []
         self._switch = Host("switch")
@@ -184,22 +176,8 @@ class Site:
         host = Host(name, users)
         self.hosts.append(host)
         host.address = f"10.77.0.{len(self.hosts)}"
-        pair = ["veth", "peer", "name", "eth0", "netns", host.pid]
-        run(
-            "nsenter",
-            "--target",
-            self._switch.pid,
-            "--net",
-            "ip",
-            "link",
-            "add",
-            name,
-            "master",
-            "lan",
-            "up",
-            "type",
-            *pair,
-        )
+        cable = f"ip link add {name} master lan up type veth peer name eth0 netns {host.pid}"
+        run("nsenter", "--target", self._switch.pid, "--net", *cable.split())
         host.root.run("sh", "-ec", f"ip address add {host.address}/24 dev eth0; ip link set eth0 up")
         if config:
             host.configure(config)

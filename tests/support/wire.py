@@ -1,6 +1,7 @@
 """Speaking to a role's TLS port directly, as curl or another role would."""
 
 import base64
+import contextlib
 import http.client
 import json
 import os
@@ -47,8 +48,9 @@ def ask(*arguments, **options):
         connection.close()
 
 
-def say_on_link(head, role, path, token, *frames):
-    """Open a link and send each frame, as bytes or as a batch of messages. Waits until it is closed."""
+@contextlib.contextmanager
+def linked(head, role, path, token, *frames):
+    """Open a link and send each frame, as bytes or as a batch of messages."""
     route = f"GET {path}?name=peer&protocol=1"
     connection, response = send(head, role, route, token, headers=UPGRADE)
     assert response.status == 101
@@ -56,6 +58,12 @@ def say_on_link(head, role, path, token, *frames):
         for frame in frames:
             data = frame if isinstance(frame, bytes) else msgspec.msgpack.encode(frame)
             link.sendall(struct.pack("!BBQI", 0x82, 0xFF, len(data), 0) + data)
+        yield link
+    response.close()
+
+
+def say_on_link(*arguments):
+    """The same, and wait until the role closes it."""
+    with linked(*arguments) as link, contextlib.suppress(ConnectionError):
         while link.recv(65536):
             pass
-    response.close()

@@ -110,6 +110,7 @@ def test_spooled_files_and_checkpoints_are_the_users_own(head):
     head.root.kill("ap")
     alice.run("condor_transfer_data", cluster)
     assert (alice.folder / "done").read_text() == "alice\ngiven\n"
+    alice.run("condor_rm", cluster, status=None)
     wait_until(lambda: not os.listdir(head.path(spool)))
 
 

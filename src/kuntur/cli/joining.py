@@ -3,6 +3,7 @@
 import contextlib
 import ipaddress
 import os
+import re
 import socket
 import time
 from collections.abc import Callable, Iterator
@@ -126,11 +127,16 @@ def _join_as_machine(invitation: Invitation, wishes: Wishes) -> None:
         home.install(joined["authority"], joined["certificate"])
         settling.hand_over(home.folder)
         settings = _common(invitation, joined, wishes) | settings
+        if not config.is_set("ALLOW_ADMINISTRATOR"):  # so that the pool's stay in charge under any UID_DOMAIN
+            administrators = f"root@{settings['UID_DOMAIN']} $(USERNAME)@{settings['UID_DOMAIN']}"
+            settings["ALLOW_ADMINISTRATOR"] = f"$(ALLOW_ADMINISTRATOR) {administrators}"
+        if config.is_set("UID_DOMAIN"):
+            del settings["UID_DOMAIN"]
         if had_joined and role != "ap":
             settings.pop("SCHEDD_HOST", None)
         settings["DAEMON_LIST"] = f"{'$(DAEMON_LIST)' if had_joined else 'MASTER'} {_DAEMONS[role]}"
         if (name := home.holder.name) != config.text("FULL_HOSTNAME").lower():
-            settings["NETWORK_HOSTNAME"] = name
+            settings["NETWORK_HOSTNAME"] = _plain(name)
             print(
                 f"Another machine of the pool is called {config.text('FULL_HOSTNAME')}, so this one is {name}"
             )
@@ -161,15 +167,19 @@ def _flock(invitation: Invitation, config: Config) -> None:
 
 
 def _common(invitation: Invitation, joined: dict[str, Any], wishes: Wishes) -> dict[str, object]:
-    """The other pool's words become configuration, so each must be no more than a name."""
     settings = {"COLLECTOR_HOST": invitation.address, "UID_DOMAIN": joined["uid_domain"]}
     if joined["access_point"]:
         settings["SCHEDD_HOST"] = joined["access_point"]
     if wishes.shared_fs:
         settings["FILESYSTEM_DOMAIN"] = joined["filesystem_domain"]
-    for value in settings.values():
-        split_address(value)
-    return dict(settings)
+    return {name: _plain(value) for name, value in settings.items()}
+
+
+def _plain(word: str) -> str:
+    """Another machine's words become configuration, which root obeys."""
+    if not re.fullmatch(r"[\w.:*\[\]-]+", word, re.ASCII):
+        raise KunturError(f"The pool answered {word!r:.80}, which is not a name or an address")
+    return word
 
 
 def _listening(
@@ -208,8 +218,7 @@ def _address_of(access_point: str, manager: Connection) -> str:
         if not rows:
             raise KunturError(f"The pool has no access point {access_point}")
         access_point = str(rows[0][0])
-    split_address(access_point)
-    return access_point
+    return _plain(access_point)
 
 
 def _check_no_jobs(config: Config) -> None:

@@ -48,7 +48,7 @@ def invite(
         raise typer.BadParameter("--expires takes a time such as 90s, 30m, 12h or 7d")
     body = {"role": role, "user": user, "lifetime": int(lifetime[1]) * _SECONDS[lifetime[2]], "trust": trust}
     print(_ask_manager("/v1/invitations", body)["invitation"])
-    if role == "user" and user is None and sys.stdout.isatty():
+    if role == "user" and user is None and sys.stderr.isatty():
         typer.echo("Warning: without --user, whoever holds this can join under any user's name", err=True)
 
 

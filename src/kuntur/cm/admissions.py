@@ -1,6 +1,7 @@
 """Letting machines and users into the pool, and out again. Nobody is granted more than the asker holds."""
 
 import asyncio
+import math
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -13,7 +14,15 @@ from kuntur.identity import tokens
 from kuntur.identity.authority import Authority
 from kuntur.identity.recognition import USER_NAME, machine_in
 from kuntur.model.errors import Refused
-from kuntur.model.identity import MACHINE_LEVELS, MACHINE_USER, ROLE_LEVELS, Identity, Level, level_named
+from kuntur.model.identity import (
+    MACHINE_LEVELS,
+    MACHINE_USER,
+    ROLE_LEVELS,
+    Identity,
+    Level,
+    implied,
+    level_named,
+)
 from kuntur.model.service import SERVICE_ACCOUNTS, service_uid, user_name
 from kuntur.net.door import needing
 from kuntur.net.serving import AUDITED, IDENTITY, OBJECTIONS, answer, read
@@ -68,7 +77,7 @@ class Admissions:
         return answer({"certificate": self._authority.text})
 
     async def _on_invite(self, request: web.Request) -> web.Response:
-        invite = await read(request, admission.Invite, BODY_BYTES_MAX)
+        invite, caller = await read(request, admission.Invite, BODY_BYTES_MAX), request[IDENTITY]
         request[AUDITED] = f"role {invite.role} {invite.user or ''}".strip()
         if invite.user is not None and invite.role != "user":
             raise Refused("--user goes with --role user")
@@ -82,9 +91,10 @@ class Admissions:
                 403,
             )
         only = None if is_open or invite.role == "ep" else self._owner
-        claims = {"role": invite.role, "sub": invite.user, "only": only}
+        claims = {"role": invite.role, "sub": invite.user, "only": only, "from": caller.ids}
         given = {name: value for name, value in claims.items() if value}
-        return answer({"invitation": self._authority.invitation(given, time.time() + invite.lifetime)})
+        expires_at = min(time.time() + invite.lifetime, caller.expires_at or math.inf)
+        return answer({"invitation": self._authority.invitation(given, expires_at)})
 
     async def _on_join(self, request: web.Request) -> web.Response:
         join, authority = await read(request, admission.Join, BODY_BYTES_MAX), self._authority
@@ -106,8 +116,10 @@ class Admissions:
             user = self._check_user(claims.get("sub", join.user), chosen="sub" not in claims)
             authority.let_user_in(claims["jti"], user, chose_name="sub" not in claims)
             request[AUDITED] += f", used by {user}"
-            expires_at = time.time() + INVITED_USER_S
-            token = authority.token(self._named(user), ROLE_LEVELS[role], expires_at, jti=claims["jti"])
+            lineage = {name: claims[name] for name in ("jti", "from") if name in claims}
+            token = authority.token(
+                self._named(user), ROLE_LEVELS[role], time.time() + INVITED_USER_S, **lineage
+            )
             return answer(about | {"token": token, "user": user})
         if join.machine is None:
             raise Refused("The invitation is for a machine")
@@ -139,11 +151,13 @@ class Admissions:
                 )
             if not USER_NAME.fullmatch(wanted.identity):
                 raise Refused(f"{wanted.identity!r:.80} is not an identity of the form USER@DOMAIN")
-            token = self._authority.token(self._named(wanted.identity), scopes, expires_at)
+            if caller.scopes is not None and (beyond := sorted((scopes or set()) - implied(caller.scopes))):
+                raise Refused(f"Your own credential is not for {beyond[0]}, so no token can be", 403)
+            token = self._begotten(caller, self._named(wanted.identity), scopes, expires_at)
         else:
             if lacking := sorted((scopes or frozenset()) & request[OBJECTIONS].keys()):
                 raise Refused(f"{caller.name} lacks the level {lacking[0]}, so no token can have it", 403)
-            token = self._own_token(caller, caller.scopes if scopes is None else scopes, expires_at)
+            token = self._own_token(caller, scopes, expires_at)
         claims = tokens.verify(tokens.TOKEN, token, self._authority.home, expired_too=True)
         request[AUDITED] = f"token {claims['jti']} for {claims['sub']} {claims.get('scope', '')}".strip()
         return answer({"token": token})
@@ -151,10 +165,17 @@ class Admissions:
     def _own_token(self, caller: Identity, scopes: frozenset[Level] | None, expires_at: float | None) -> str:
         if caller.machine and scopes != frozenset([Level.READ]):
             raise Refused("A machine can get a token only to READ", 403)
-        longest_s = self._config.integer("SEC_ISSUED_TOKEN_EXPIRATION")
-        limits = (expires_at, caller.expires_at, time.time() + longest_s if longest_s >= 0 else None)
-        earliest = min((each for each in limits if each is not None), default=None)
-        return self._authority.token(caller.name, scopes, earliest, **{"from": caller.ids})
+        if (longest_s := self._config.integer("SEC_ISSUED_TOKEN_EXPIRATION")) >= 0:
+            expires_at = _earliest(expires_at, time.time() + longest_s)
+        return self._begotten(caller, caller.name, scopes, expires_at)
+
+    def _begotten(
+        self, caller: Identity, name: str, scopes: frozenset[Level] | None, expires_at: float | None
+    ) -> str:
+        """It is limited as the caller's credential is, and is revoked with it."""
+        lineage = {"from": caller.ids} if caller.ids else {}
+        expires_at = _earliest(expires_at, caller.expires_at)
+        return self._authority.token(name, scopes or caller.scopes, expires_at, **lineage)
 
     async def _on_vouch(self, request: web.Request) -> web.Response:
         user = self._check_user((await read(request, admission.Vouch, BODY_BYTES_MAX)).user)
@@ -188,3 +209,7 @@ class Admissions:
 
     def _named(self, user: str) -> str:
         return user if "@" in user else f"{user}@{self._config.text('UID_DOMAIN')}"
+
+
+def _earliest(*times: float | None) -> float | None:
+    return min((each for each in times if each is not None), default=None)

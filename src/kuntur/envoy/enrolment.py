@@ -30,7 +30,7 @@ class Invitation(NamedTuple):
     def parse(cls, text: str) -> "Invitation":
         # Mail and terminals break a long line.
         found = re.fullmatch(
-            r"kuntur://([^/]+:\d+)/([0-9a-f]{64})/([\w.-]+)", "".join(text.split()), re.ASCII
+            r"kuntur://([\w.:\[\]-]+:\d+)/([0-9a-f]{64})/([\w.-]+)", "".join(text.split()), re.ASCII
         )
         with suppress(ValueError):
             if found and (role := str(claims_of(found[3])[1].get("role"))) in ROLE_LEVELS:

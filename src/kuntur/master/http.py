@@ -17,7 +17,7 @@ _LINE_BYTES_MAX = 8192
 _HEADERS_MAX = 100
 _BODY_BYTES_MAX = 65536
 _SILENCE_SECONDS_MAX = 10
-_CONNECTIONS_MAX = 256
+_CONNECTIONS_MAX = 128
 
 
 class Request(NamedTuple):
@@ -38,29 +38,32 @@ class Server:
 
     def __init__(self, routes: Mapping[str, Route]) -> None:
         self._routes = routes
-        self._threads: list[threading.Thread] = []
+        self._threads: dict[threading.Thread, int] = {}
+        """With its caller's uid: each has a limit of its own, so that no user can keep root out."""
 
     def accept(self, listener: socket.socket) -> None:
         connection, _ = listener.accept()
         connection.settimeout(_SILENCE_SECONDS_MAX)
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        if len(self._threads) == _CONNECTIONS_MAX:
+        uid = peer_uid(connection)
+        self._threads = {thread: caller for thread, caller in self._threads.items() if thread.is_alive()}
+        if list(self._threads.values()).count(uid) == _CONNECTIONS_MAX:
             with connection:
-                _answer(connection, 503, {"error": f"The master has {_CONNECTIONS_MAX} requests in hand"})
+                _answer(connection, 503, {"error": f"The master has {_CONNECTIONS_MAX} requests of yours"})
             return
-        self._threads.append(threading.Thread(target=self._serve, args=(connection,), daemon=True))
-        self._threads[-1].start()
+        thread = threading.Thread(target=self._serve, args=(connection, uid), daemon=True)
+        self._threads[thread] = uid
+        thread.start()
 
     def finish(self, seconds: float) -> None:
         """Let the answers under way go out."""
         for thread in self._threads:
             thread.join(seconds / len(self._threads))
 
-    def _serve(self, connection: socket.socket) -> None:
+    def _serve(self, connection: socket.socket, uid: int) -> None:
         with connection, connection.makefile("rb") as reader, suppress(ConnectionError, TimeoutError):
             try:
                 name, request = _read(reader)
-                request = request._replace(uid=peer_uid(connection))
+                request = request._replace(uid=uid)
                 if name not in self._routes:
                     raise Refused(f"The master has no route {name}", 404)
                 if not name.startswith("GET ") and not request.is_own:

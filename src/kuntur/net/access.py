@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from kuntur.config import Config
 from kuntur.model.errors import Refused
-from kuntur.model.identity import Identity, Level, implied
+from kuntur.model.identity import MACHINE_USER, Identity, Level, implied
 
 LOOKUP_S, LOOKUP_KEPT_S = 5, 300
 _SPELLINGS = dict.fromkeys(("TOKEN", "TOKENS", "IDTOKEN"), "IDTOKENS") | {"SCITOKEN": "SCITOKENS"}
@@ -37,6 +37,10 @@ class _Entry(NamedTuple):
 class Access:
     def __init__(self, config: Config) -> None:
         self._allow = {level: _entries(config, f"ALLOW_{level}") for level in Level}
+        self._naming_vouchers = {
+            Level.VOUCH: self._allow[Level.VOUCH],
+            Level.DAEMON: [entry for entry in self._allow[Level.DAEMON] if not entry.user.startswith("*@")],
+        }
         self._deny = {level: _entries(config, f"DENY_{level}") for level in Level}
         entries = [entry for rules in (self._allow, self._deny) for each in rules.values() for entry in each]
         self._hosts = frozenset(entry.host for entry in entries if entry.needs_names)
@@ -53,10 +57,15 @@ class Access:
 
         def listed(rules: dict[Level, list[_Entry]]) -> set[Level]:
             return {
-                level for level in Level if any(it.matches(identity, address, names) for it in rules[level])
+                level
+                for level, entries in rules.items()
+                if any(it.matches(identity, address, names) for it in entries)
             }
 
         allowed, denied = implied(listed(self._allow)), listed(self._deny)
+        # Sites write ALLOW_DAEMON = * for their machines, not so that users may speak for each other.
+        if not identity.name.startswith(f"{MACHINE_USER}@") and not listed(self._naming_vouchers):
+            allowed -= {Level.VOUCH}
         scopes = identity.scopes if identity.guest_of or identity.scopes is None else implied(identity.scopes)
         objections = {}
         for level in Level:

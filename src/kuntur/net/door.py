@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import os
 import socket
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from aiohttp import web
@@ -19,7 +20,7 @@ from kuntur.model.sockets import peer_uid
 from kuntur.net import network
 from kuntur.net.access import Access
 from kuntur.net.audit import Audit
-from kuntur.net.serving import AUDITED, IDENTITY, OBJECTIONS, USER, answer
+from kuntur.net.serving import AUDITED, IDENTITY, OBJECTIONS, UPGRADE_HINT, USER, answer
 
 Need = Level | Literal["nothing"]
 
@@ -50,17 +51,20 @@ def ping_answer(identity: Identity, objections: dict[Level, str]) -> dict[str, o
 class Door:
     def __init__(self, config: Config) -> None:
         self._access, self._audit = Access(config), Audit(config)
-        self._domain = config.text("UID_DOMAIN")
+        self._domain, self._requests_max = config.text("UID_DOMAIN"), config.integer("MAX_REQUESTS_PER_USER")
+        self._in_hand = Counter[str]()
         self._strangers: dict[web.RequestHandler, asyncio.TimerHandle] = {}
         self._links: dict[asyncio.Transport, tuple[Identity, str | None, Level]] = {}
 
     def prepare(self, config: Config) -> Callable[[], None]:
         """Check a new configuration. Calling the result takes it."""
         access, audit = Access(config), Audit(config)
+        requests_max = config.integer("MAX_REQUESTS_PER_USER")
 
         def take() -> None:
             self._audit.close()
             self._access, self._audit, self._domain = access, audit, config.text("UID_DOMAIN")
+            self._requests_max = requests_max
 
         return take
 
@@ -77,13 +81,18 @@ class Door:
         try:
             if need != "nothing":
                 await self._check(request, need)
-            response = await handler(request)
+            identity = request.get(IDENTITY)
+            if identity is None or identity.is_own or identity.machine:
+                response = await handler(request)
+            else:
+                with self._counted(identity.name):
+                    response = await handler(request)
         except (Refused, ParseError) as error:
             status = error.status if isinstance(error, Refused) else 400
             reason = str(error).encode(errors="backslashreplace").decode()
             response = answer({"error": reason}, status)
             response.headers[REFUSAL_HEADER] = ascii(reason[:500])[1:-1]
-            if status in (401, 403, 408, 413):
+            if status in (401, 403, 408, 413, 429):
                 response.force_close()
                 self._record(request, status, reason)
             return response
@@ -120,7 +129,8 @@ class Door:
             identity = self._by_uid(transport.get_extra_info("socket"))
         request[IDENTITY] = identity
         if error := request.match_info.http_exception:
-            raise Refused(f"This role has no route {request.method} {request.path:.200}", error.status)
+            route = f"{request.method} {request.path:.200}"
+            raise Refused(f"This role has no route {route}. {UPGRADE_HINT}", error.status)
         if need is None:
             raise Refused("This route does not say what it needs, so it serves nobody", 403)
         address = request.remote if tls else None
@@ -133,6 +143,18 @@ class Door:
             timer.cancel()
         if tls and "Upgrade" in request.headers:
             self._links[transport] = identity, address, need
+
+    @contextlib.contextmanager
+    def _counted(self, user: str) -> Iterator[None]:
+        if self._in_hand[user] >= self._requests_max:
+            raise Refused(f"{user} has {self._requests_max} requests in hand: see MAX_REQUESTS_PER_USER", 429)
+        self._in_hand[user] += 1
+        try:
+            yield
+        finally:
+            self._in_hand[user] -= 1
+            if not self._in_hand[user]:
+                del self._in_hand[user]
 
     def _by_uid(self, peer: socket.socket) -> Identity:
         uid = peer_uid(peer)

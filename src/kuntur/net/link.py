@@ -17,7 +17,7 @@ from kuntur.model.errors import KunturError, Refused
 from kuntur.model.identity import Identity, Level
 from kuntur.model.tls import role_name
 from kuntur.net import network
-from kuntur.net.door import REFUSAL_HEADER, needing
+from kuntur.net.door import RECHECK_S, REFUSAL_HEADER, needing
 from kuntur.net.serving import AUDITED, IDENTITY
 from kuntur.net.tasks import background, crash
 from kuntur.protocol import OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION, Message, version_conflict
@@ -45,6 +45,7 @@ class Link:
         """Of the dialler, at the end that it dialled."""
         self.is_remote = socket.get_extra_info("ssl_object") is not None
         self.socket = socket
+        self._certificate: dict[str, Any] = socket.get_extra_info("peercert") or {}
         self._unsent: list[Message] = []
         self._writer: asyncio.Task[None] | None = None
         if self.is_remote:
@@ -53,9 +54,12 @@ class Link:
 
     def is_certified_as(self, role: str) -> bool:
         """Whether the role that was dialled is one of the pool's own."""
-        return ("DNS", role_name(role)) in self.socket.get_extra_info("peercert", {}).get(
-            "subjectAltName", ()
-        )
+        return ("DNS", role_name(role)) in self._certificate.get("subjectAltName", ())
+
+    def is_revoked(self) -> bool:
+        """Whether the machine that was dialled has been."""
+        subject = dict(part[0] for part in self._certificate.get("subject", ()))
+        return subject.get("commonName") in network.current().revoked()
 
     def send(self, message: Message) -> None:
         self._unsent.append(message)
@@ -123,7 +127,12 @@ def link_route(path: str, need: Level, converse: Conversation) -> web.RouteDef:
         if conflict := version_conflict(name, *map(int, versions)):
             logging.warning("%s", conflict)
             raise Refused(conflict, 426)
-        socket = web.WebSocketResponse(compress=False, max_msg_size=FRAME_BYTES_MAX, timeout=CLOSE_S)
+        socket = web.WebSocketResponse(
+            compress=False,
+            max_msg_size=FRAME_BYTES_MAX,
+            timeout=CLOSE_S,
+            heartbeat=_heartbeat(request.secure),
+        )
         if not socket.can_prepare(request):
             raise Refused("This route takes only a WebSocket")
         await socket.prepare(request)
@@ -137,6 +146,11 @@ def link_route(path: str, need: Level, converse: Conversation) -> web.RouteDef:
         return socket
 
     return needing(need, web.get(path, accept))[0]
+
+
+def _heartbeat(is_remote: bool) -> int | None:
+    """Roles under one master need none, so that an idle pool sleeps."""
+    return network.current().heartbeat_s if is_remote else None
 
 
 def _certified(name: str, identity: Identity) -> str:
@@ -185,12 +199,20 @@ async def keep_dialling(address: str, role: str, path: str, name: str, converse:
     """Hold a link to a role, under our own name, and make a new one whenever it drops. Cancel it to stop."""
     delay_s, logged, clock = REDIAL_FIRST_S, "", asyncio.get_running_loop().time
     query = {"name": name, "protocol": str(PROTOCOL_VERSION), "oldest": str(OLDEST_PROTOCOL_VERSION)}
+    is_remote = not os.path.isabs(address)
     while True:
         async with contextlib.AsyncExitStack() as stack:
             try:
                 http = await stack.enter_async_context(session(address, role))
                 async with asyncio.timeout(UPGRADE_S):
-                    socket = await http.ws_connect(path, params=query, max_msg_size=FRAME_BYTES_MAX)
+                    socket = await http.ws_connect(
+                        path, params=query, max_msg_size=FRAME_BYTES_MAX, heartbeat=_heartbeat(is_remote)
+                    )
+                link = Link(socket, address)
+                if is_remote:
+                    if link.is_revoked():
+                        raise KunturError("its machine has been revoked")
+                    stack.callback(background(_drop_once_revoked(link)).cancel)
             except (aiohttp.ClientError, OSError, KunturError, ValueError) as error:
                 refusal = (getattr(error, "headers", None) or {}).get(REFUSAL_HEADER)
                 trouble = troubles[address] = refusal or str(error) or "it does not answer"
@@ -199,11 +221,19 @@ async def keep_dialling(address: str, role: str, path: str, name: str, converse:
             else:
                 troubles.pop(address, None)
                 began_at, logged = clock(), ""
-                await converse(Link(socket, address))
+                await converse(link)
                 if clock() > began_at + STEADY_S:
                     delay_s = REDIAL_FIRST_S
         await asyncio.sleep(delay_s)
         delay_s = min(delay_s * 1.3, REDIAL_MAX_S)
+
+
+async def _drop_once_revoked(link: Link) -> None:
+    while True:
+        await asyncio.sleep(RECHECK_S)
+        if link.is_revoked():
+            link.drop()
+            return
 
 
 troubles: dict[str, str] = {}

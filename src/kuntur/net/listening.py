@@ -21,6 +21,7 @@ from kuntur.net.serving import REQUEST_BYTES_MAX
 from kuntur.net.tasks import background
 
 BACKLOG = 1024
+IDLE_CONNECTION_S = 60
 
 
 class Listeners:
@@ -32,7 +33,11 @@ class Listeners:
         application = web.Application(middlewares=[door.admit], client_max_size=REQUEST_BYTES_MAX)
         application.add_routes(routes)
         self._runner = web.AppRunner(
-            application, access_log=None, shutdown_timeout=0.05, auto_decompress=False
+            application,
+            access_log=None,
+            shutdown_timeout=0.05,
+            auto_decompress=False,
+            keepalive_timeout=IDLE_CONNECTION_S,
         )
         logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
 

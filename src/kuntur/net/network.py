@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from kuntur.identity.membership import Membership
     from kuntur.identity.recognition import Recognition
 
-# The kernel probes a quiet connection, so a peer that is only busy is never taken for dead.
+# The kernel's probes soon find a peer that is cut off. One that hangs is left to the far slower heartbeat,
+# so that one that is only busy is not taken for dead.
 _KEEPALIVE = ((socket.TCP_KEEPIDLE, 4), (socket.TCP_KEEPINTVL, 2))
 LINK_SILENCE_S = 10
 TRANSFER_SILENCE_S = 120
@@ -29,6 +30,7 @@ class Network:
         self.home: Membership
         self.guests: dict[str, Membership] = {}
         """By its central manager's address: each pool that this machine flocks to."""
+        self.heartbeat_s = 0
         self._recognition: Recognition | None = None
 
     def prepare(self, config: Config) -> Callable[[], None]:
@@ -45,10 +47,13 @@ class Network:
             address: self.guests.get(address) or Membership(membership_folder(config, address))
             for address in flock_addresses(config)
         }
-        recognition = Recognition(config, home, list(guests.values()))
+        # Only the access point has any business with the machines of other pools.
+        recognition = Recognition(config, home, list(guests.values()) if config.subsystem == "SCHEDD" else [])
+        heartbeat_s = max(1, config.integer("LINK_HEARTBEAT_INTERVAL"))
 
         def take() -> None:
             self.home, self.guests, self._recognition = home, guests, recognition
+            self.heartbeat_s = heartbeat_s
             home.serving.sni_callback = self._choose_certificate
 
         return take
@@ -63,10 +68,9 @@ class Network:
         assert self._recognition
         return await self._recognition.identify(connection, bearer)
 
-    def revoked(self) -> set[str]:
-        return {
-            each for pool in (self.home, *self.guests.values()) if pool.refresh() for each in pool.revoked
-        }
+    def revoked(self) -> frozenset[str]:
+        pools = (self.home, *self.guests.values())
+        return frozenset[str]().union(*(pool.revoked for pool in pools if pool.refresh()))
 
     def _choose_certificate(
         self, connection: ssl.SSLObject | ssl.SSLSocket, name: str | None, _: object

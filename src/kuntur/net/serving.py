@@ -9,11 +9,13 @@ import msgspec
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
+from kuntur import __version__
 from kuntur.model.errors import Refused
 from kuntur.model.identity import Identity, Level
 
 REQUEST_BYTES_MAX = 16 << 20
 BODY_SILENCE_S = 30
+UPGRADE_HINT = f"It runs Kuntur {__version__}: if yours is newer, upgrade it there"
 
 IDENTITY = web.RequestKey("identity", Identity)
 USER = web.RequestKey("user", str)
@@ -40,6 +42,8 @@ async def read(request: web.Request, kind: type[Body], bytes_max: int = REQUEST_
     except (ConnectionError, web.RequestPayloadError, HttpProcessingError):
         raise Refused("The request broke off") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        if "unknown field" in str(error):
+            raise Refused(f"This role does not understand the request: {error}. {UPGRADE_HINT}") from None
         raise Refused(f"The request is malformed: {error}") from None
 
 

@@ -11,6 +11,7 @@ import os
 import shutil
 import socket
 import ssl
+import stat
 import sys
 from collections.abc import Iterator
 from typing import Any
@@ -71,7 +72,7 @@ class Disk(Store):
         return fsspec.filesystem("file", auto_mkdir=True), "/" + unquote(path, errors="surrogateescape")
 
     def download(self, local: str) -> None:
-        if self.system.isdir(self.path):
+        if stat.S_ISDIR(os.stat(self.path).st_mode):  # fsspec reports a file that is barred as missing
             raise IsADirectoryError
         super().download(local)
 
