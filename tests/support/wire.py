@@ -43,7 +43,7 @@ def ask(*arguments, **options):
     """The status, and the text of the answer."""
     connection, response = send(*arguments, **options)
     try:
-        return response.status, response.read().decode()
+        return response.status, response.read().decode(errors="replace")
     finally:
         connection.close()
 

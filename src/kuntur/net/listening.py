@@ -72,10 +72,14 @@ class Listeners:
     async def _open_port(self, serve: web.Server, interface: str | None, port: int) -> None:
         """A machine that has no certificate yet takes its port now, and fails each handshake until it has."""
         home = network.current().home
-        home.refresh()
+
+        def accept() -> _Stranger:
+            home.refresh()  # a connection keeps the certificate that it began with
+            return _Stranger(serve, self._door)
+
         try:
             server = await asyncio.get_running_loop().create_server(
-                lambda: _Stranger(serve, self._door),
+                accept,
                 interface,
                 port,
                 backlog=BACKLOG,

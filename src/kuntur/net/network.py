@@ -75,7 +75,6 @@ class Network:
     def _choose_certificate(
         self, connection: ssl.SSLObject | ssl.SSLSocket, name: str | None, _: object
     ) -> None:
-        self.home.refresh()
         for guest in self.guests.values():
             if guest.refresh() and name == role_name("ap", guest.pool):
                 connection.context = guest.serving
