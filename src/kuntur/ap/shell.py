@@ -102,6 +102,7 @@ class AccessPoint:
             "name": queue.settings.name,
             "address": queue.settings.address,
             "totals": {status.name.lower(): totals[status.name.lower()] for status in JobStatus},
+            "trouble": self._committer.trouble,
             "extended_submit_commands": queue.settings.submit_commands,
             "extended_submit_help": queue.settings.submit_help,
         }

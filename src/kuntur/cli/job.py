@@ -4,5 +4,13 @@ from kuntur.cli.verbs import group
 
 app = group(
     "Submit jobs, and see how they are doing.",
-    {},
+    {
+        "submit": "job_submit:submit",
+        "status": "job_status:status",
+        "resources": "job_status:resources",
+        "out": "job_files:out",
+        "error": "job_files:error",
+        "err": "-job_files:error",
+        "log": "job_files:log",
+    },
 )

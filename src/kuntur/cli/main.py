@@ -13,8 +13,14 @@ from kuntur.cli.verbs import Commands
 
 NOUNS = {
     "job": "job:app",
+    "jobset": "jobset:app",
     "dag": "dag:app",
+    "eventlog": "eventlog:app",
     "pool": "pool:app",
+    "ap": "roles:ap",
+    "cm": "roles:cm",
+    "ep": "roles:ep",
+    "server": "-pool:app",
     "wallet": "wallet:app",
     "credential": "-wallet:app",
     "env": "env:env",

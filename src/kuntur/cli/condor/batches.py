@@ -147,11 +147,11 @@ def _row(batch: Batch, holds: bool) -> list[str]:
         batch.name,
         cells.date(batch.submitted_at),
         *shown,
-        _range(*batch.ids) if batch.ids else "_",
+        id_range(*batch.ids) if batch.ids else "_",
     ]
 
 
-def _range(first: JobId, last: JobId) -> str:
+def id_range(first: JobId, last: JobId) -> str:
     if first.cluster != last.cluster:
         return f"{first} ... {last}"
     return str(first) if first == last else f"{first}-{last.proc}"

@@ -14,7 +14,13 @@ _COMMON = (Option("h|elp", "", "print this help"), Option("v|ersion", "", "print
 
 
 def command(
-    name: str, usage: str, options: Sequence[Option], *, prefix: str = "Error: ", failure: int = 1
+    name: str,
+    usage: str,
+    options: Sequence[Option],
+    *,
+    prefix: str = "Error: ",
+    failure: int = 1,
+    takes_command: bool = False,
 ) -> Callable[[Callable[[Arguments], int]], Main]:
     """Turn `run(arguments) -> exit status` into an entry point.
 
@@ -25,7 +31,7 @@ def command(
 
     def decorate(run: Callable[[Arguments], int]) -> Main:
         def answer() -> int:
-            arguments = parse(table, sys.argv[1:])
+            arguments = parse(table, sys.argv[1:], takes_command)
             if "help" in arguments:
                 print(f"Usage: {name} {usage}\n\nOptions, which may be abbreviated:\n{describe(table)}")
                 return 0

@@ -105,7 +105,7 @@ def _until(arguments: Arguments) -> str | None:
 
 def _source(config: Config, arguments: Arguments, scan: _Scan) -> Source:
     if log := arguments.value("userlog"):
-        from kuntur.cli.condor.userlog import jobs_in_log
+        from kuntur.cli.condor.logged_jobs import jobs_in_log
 
         jobs = list(jobs_in_log(log))
         return LocalAds(scan.over(jobs if scan.forwards else reversed(jobs)))

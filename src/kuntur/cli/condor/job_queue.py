@@ -99,7 +99,7 @@ def open_queue(
     (path,) = file.values
     if file.name == "jobads":
         return SavedQueue(f"File: {path}", ads_in_file(path, file.suffix), selection, limit_of(arguments))
-    from kuntur.cli.condor.userlog import jobs_in_log
+    from kuntur.cli.condor.logged_jobs import jobs_in_log
 
     return SavedQueue(f"Userlog: {path}", jobs_in_log(path), selection, limit_of(arguments))
 

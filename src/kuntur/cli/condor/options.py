@@ -91,12 +91,15 @@ class Arguments:
         return next((each for each in reversed(self._given) if each.name in names), None)
 
 
-def parse(options: Sequence[Option], words: Sequence[str]) -> Arguments:
-    given = []
+def parse(options: Sequence[Option], words: Sequence[str], takes_command: bool = False) -> Arguments:
+    """With `takes_command`, options end at the first other word: the rest belong to that program."""
+    given: list[Given] = []
     at = 0
     while at < len(words):
         word = words[at]
         at += 1
+        if not _is_option(word) and takes_command:
+            return Arguments([*given, Given(POSITIONAL, tuple(words[at - 1 :]))])
         if not _is_option(word):
             given.append(Given(POSITIONAL, (word,)))
             continue

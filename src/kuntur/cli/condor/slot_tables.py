@@ -1,5 +1,6 @@
 """The tables of condor_status, each with the totals that go under it."""
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
@@ -38,6 +39,11 @@ def render_totals(view: View, ads: Sequence[Ad]) -> Iterator[str]:
 def named(name: str) -> str:
     """A constraint for the ads of a slot, a role or a machine, whose domain may be left off."""
     return f'Name == {quote(name)} || Machine == {quote(name)} || split(Machine, ".")[0] == {quote(name)}'
+
+
+def natural(name: str) -> str:
+    """A key that sorts slot2 before slot10."""
+    return re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), name.lower())
 
 
 def elapsed(timestamp: float) -> str:

@@ -1,6 +1,5 @@
 """condor_status: the slots and the roles of the pool."""
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -118,8 +117,7 @@ class _Sorted(LocalAds):
 
 
 def _natural_order(ad: Ad) -> tuple[str, ...]:
-    names = (ad.text("MyType"), ad.text("Machine"), ad.text("Name"))
-    return tuple(re.sub(r"[0-9]+", lambda digits: digits[0].zfill(12), name.lower()) for name in names)
+    return tuple(slot_tables.natural(ad.text(name)) for name in ("MyType", "Machine", "Name"))
 
 
 def _kind(arguments: Arguments) -> _Kind:

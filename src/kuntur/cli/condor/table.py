@@ -63,6 +63,21 @@ def render_ads(columns: Sequence[Column], ads: Iterable[Ad], line_width: int | N
     return render(columns, ([text(ad) for text in texts] for ad in ads), line_width)
 
 
+def render_csv(rows: Iterable[Sequence[object]]) -> Iterator[str]:
+    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+    import csv
+    from types import SimpleNamespace
+
+    line_of = csv.writer(SimpleNamespace(write=str), lineterminator="\r\n").writerow
+    for row in rows:
+        yield line_of(map(_defused, row)).removesuffix("\r\n") + "\n"
+
+
+def _defused(cell: object) -> object:
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
+
+
 def _on_one_line(row: Sequence[str]) -> Sequence[str]:
     """Another user's arguments must not break the table or steer the terminal."""
     return row if "".join(row).isprintable() else [cell.translate(_BLANK_CONTROLS) for cell in row]

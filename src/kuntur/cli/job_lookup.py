@@ -1,0 +1,23 @@
+"""Finding the one job that a verb is about."""
+
+from typing import Annotated
+
+import typer
+
+from kuntur.classad import Ad
+from kuntur.cli.condor.selecting import job_id_of
+from kuntur.client import AccessPoint, Selection
+from kuntur.model.errors import KunturError
+
+Job = Annotated[
+    str, typer.Argument(metavar="JOB", help="Its id, as 12.3. A cluster stands for its first job.")
+]
+SkipHistory = Annotated[bool, typer.Option("--skip-history", help="Look only in the queue.")]
+
+
+def find_job(access_point: AccessPoint, word: str, skip_history: bool = False) -> Ad:
+    selection = Selection([str(job_id_of(word))])
+    for query in (access_point.query(selection), *[access_point.history(selection, 1)] * (not skip_history)):
+        if ads := list(query.ads()):
+            return ads[0]
+    raise KunturError(f"No job found for ID {word}")

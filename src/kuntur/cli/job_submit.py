@@ -1,0 +1,36 @@
+"""`kuntur job submit`"""
+
+import json
+import sys
+from typing import Annotated
+
+import typer
+
+from kuntur.cli.condor.submitting import BY_JOB_SUBMIT, Submitter
+from kuntur.cli.verbs import Json, Name
+from kuntur.client import AccessPoint
+from kuntur.config import load, read_text
+
+
+def submit(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="A submit file, or - for standard input.")],
+    as_json: Json = False,
+    name: Name = None,
+) -> None:
+    """Queue the jobs of a submit file."""
+    text, config = sys.stdin.read() if file == "-" else read_text(file), load("SUBMIT")
+    submitter = Submitter(config, AccessPoint(config, name), BY_JOB_SUBMIT)
+    submission = submitter.begin("" if file == "-" else file)
+    submission.read(text, "standard input" if file == "-" else file)
+    submitter.send(submission)
+    if as_json:
+        print(json.dumps([{"cluster": each.number, "jobs": each.count} for each in submission.clusters]))
+        return
+    for number, count in ((each.number, each.count) for each in submission.clusters):
+        print(
+            f"Job {number} was submitted."
+            if count == 1
+            else f"Jobs {number}.0 to {number}.{count - 1} were submitted."
+        )
+    if not submission.clusters:
+        print("No job was submitted: the queue statement makes none.")
