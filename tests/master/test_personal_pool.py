@@ -59,7 +59,7 @@ def test_no_pool_starts_by_itself_where_it_is_not_the_personal_one(personal):
     assert "this is a job" in personal.run("condor_q", env={"_CONDOR_JOB_AD": "ad"}, status=1).stderr
     config = load(environ=personal.environ)
     config.source = "system"
-    with pytest.raises(Unreachable, match="HTCondor is configured"):
+    with pytest.raises(Unreachable, match="Kuntur or HTCondor"):
         personal_module.ensure_running(config, "ap")
     assert not personal.home.exists()
 
