@@ -132,3 +132,8 @@ def test_the_checker_reports_shape_and_mistakes(write):
     [found] = json.loads(run("condor_dag_checker", "-json", "-CheckSubDags", "a.dag", status=1).stdout)
     assert [(each["SourceFile"], each["SourceLine"]) for each in found["Errors"]] == [("b.dag", 1)]
     run("condor_dag_checker", "-nonsense", status=2)
+
+
+def test_an_empty_dag_is_pointed_out(write):
+    write(a_dag="")
+    assert prepare(["a.dag"], Options()).warnings == ["a.dag has no nodes, so nothing will run"]

@@ -35,6 +35,7 @@ class Diary:
             f"** {CONDOR_PLATFORM}\n** PID = {os.getpid()}\n{rule}",
             ALWAYS,
         )
+        self.flush()  # monitors look for the process id at once
 
     def say(self, text: str, level: int = NORMAL) -> None:
         if level <= self.verbosity:

@@ -116,6 +116,8 @@ def _check(dag: Dag, config: Config, options: Options, paths: Paths, start: str)
     if mistakes:
         raise DagError(mistakes)
     dag.warnings += map(str, doubts)
+    if not dag.nodes:
+        dag.warnings.append(f"{paths.primary} has no nodes, so nothing will run")
     if dag.config_file:
         dag.warnings += [each for each in config.warnings() if each.startswith(paths.whole(dag.config_file))]
 
