@@ -17,6 +17,8 @@ _COMPONENTS = {
     "seaweedfs": (_SEAWEEDFS / "bin/weed", _SEAWEEDFS / "bin/weed"),
     "clients": (_CLIENTS / "bin/python", _CLIENTS / "pins"),
     "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
+    "curl": (Path("/usr/bin/curl"), Path("/usr/bin/curl")),
+    "jq": (Path("/usr/bin/jq"), Path("/usr/bin/jq")),
     "system-python": (Path("/usr/bin/python3"), Path("/usr/bin/python3")),
 }
 
