@@ -1,6 +1,7 @@
 """Getting a machine's certificate from a central manager, and the next one before it runs out."""
 
 import re
+import time
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -63,8 +64,8 @@ def as_machine(config: Config, address: str, membership: Membership) -> Connecti
 
 
 def certify(config: Config, address: str, membership: Membership) -> None:
-    """Renew the certificate or, with none, get the first for one of the site's tokens."""
-    if membership.refresh():
+    """Renew the certificate or, with none that is still good, get one for one of the site's tokens."""
+    if membership.refresh() and time.time() < membership.certificate.not_valid_after_utc.timestamp():
         manager = as_machine(config, address, membership)
     else:
         held = []
@@ -72,8 +73,8 @@ def certify(config: Config, address: str, membership: Membership) -> None:
             held = tokens_in(f"{config.text('IDENTITY_DIR')}/{SITE_TOKENS}")
         if not (usable := list(filter(None, map(credential_of, held)))):
             raise KunturError(
-                f"This machine has not joined the pool at {address}: use `kuntur pool join`, or put a token"
-                f" for machines in {config.text('SEC_TOKEN_SYSTEM_DIRECTORY')} and run condor_reconfig"
+                f"This machine has no valid certificate from {address}: use `kuntur pool join`, or put a"
+                f" token for machines in {config.text('SEC_TOKEN_SYSTEM_DIRECTORY')} and run condor_reconfig"
             )
         manager = _manager(config, address, usable)
     issued = manager.call("POST", "/v1/certificates", application(config, membership), repeatable=False)

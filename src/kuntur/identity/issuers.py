@@ -1,12 +1,12 @@
 """Tokens from other issuers: SciTokens, WLCG tokens and any JWT whose issuer publishes its keys."""
 
 import asyncio
-import contextlib
 import json
 import logging
 import math
 import shlex
 import ssl
+import subprocess
 import time
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -88,10 +88,11 @@ class Plugins:
     async def user_for(self, names: str, claims: Mapping[str, Any]) -> str | None:
         config = self._config
         for name in config.words("SEC_SCITOKENS_PLUGIN_NAMES") if names == "*" else names.split(","):
+            command = config.text(f"SEC_SCITOKENS_PLUGIN_{name}_COMMAND")
             try:
                 async with self._running:
-                    status, printed = await _run(config.text(f"SEC_SCITOKENS_PLUGIN_{name}_COMMAND"), claims)
-            except (OSError, ValueError, TypeError) as error:
+                    status, printed = await asyncio.to_thread(_run, command, claims)
+            except (OSError, ValueError, TypeError, IndexError, subprocess.TimeoutExpired) as error:
                 logging.warning("The token plugin %s did not run to its end: %r", name, error)
                 return None
             if status == 0:
@@ -104,18 +105,16 @@ class Plugins:
         return None
 
 
-async def _run(command: str, claims: Mapping[str, Any]) -> tuple[int | None, str]:
+def _run(command: str, claims: Mapping[str, Any]) -> tuple[int, str]:
     environment = {f"BEARER_TOKEN_0_{name}": value for name, value in _variables(claims)}
-    pipe = asyncio.subprocess.PIPE
-    process = await asyncio.create_subprocess_exec(
-        *shlex.split(command), stdin=pipe, stdout=pipe, env=environment | {"PATH": "/usr/bin:/bin"}
+    done = subprocess.run(
+        shlex.split(command),
+        input=json.dumps(claims).encode(),
+        stdout=subprocess.PIPE,
+        env=environment | {"PATH": "/usr/bin:/bin"},
+        timeout=WAIT_S,
     )
-    try:
-        printed, _ = await asyncio.wait_for(process.communicate(json.dumps(claims).encode()), WAIT_S)
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-    return process.returncode, printed.decode(errors="replace")
+    return done.returncode, done.stdout.decode(errors="replace")
 
 
 def _variables(claims: Mapping[str, Any]) -> Iterator[tuple[str, str]]:

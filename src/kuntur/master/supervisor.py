@@ -44,6 +44,11 @@ class Settings(NamedTuple):
         warnings = [f"names {name}, which is not supported" for name in unknown]
         if ("COLLECTOR" in daemons) != ("NEGOTIATOR" in daemons):
             warnings.append("names one of COLLECTOR and NEGOTIATOR, but the central manager is both")
+        notes = [str(config.error("DAEMON_LIST", warning)) for warning in warnings]
+        if len(config.words("COLLECTOR_HOST")) > 1:
+            notes.append(
+                str(config.error("COLLECTOR_HOST", "names several, of which only the first is used"))
+            )
         roles = set(roles_here(config))
         if "ep" in roles and direct_address(config):
             roles.add("cm")  # which matches this machine's slots alone, and has no port
@@ -61,7 +66,7 @@ class Settings(NamedTuple):
                 Haste.FAST: config.integer("SHUTDOWN_FAST_TIMEOUT"),
             },
             max(1, config.integer("MASTER_BACKOFF_CEILING")),
-            [str(config.error("DAEMON_LIST", warning)) for warning in warnings],
+            notes,
         )
 
 
