@@ -6,7 +6,7 @@ from support.desk import wire
 
 from kuntur.classad import parse
 from kuntur.cm.core.manager import CentralManagerCore
-from kuntur.cm.core.negotiator import Settings
+from kuntur.cm.core.settings import NegotiatorSettings, Settings
 from kuntur.model.clock import Now
 from kuntur.protocol import matching
 
@@ -22,7 +22,7 @@ def partitionable(cpus, free=None):
 class Manager:
     def __init__(self, **settings):
         self.now = Now(1_800_000_000.0, 100.0)
-        self.core = CentralManagerCore(Settings("cm", **settings), self.now, Random(0))
+        self.core = CentralManagerCore(Settings("cm", (NegotiatorSettings(**settings),)), self.now, Random(0))
         self.sent = []
         self.core.on_access_point(AP, "ap")
         self.core.on_demand(AP, matching.Advertise([{"MyType": "Scheduler", "MyAddress": "there"}]), self.now)

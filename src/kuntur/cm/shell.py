@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import os
 from collections.abc import AsyncIterator
 from random import Random
@@ -10,10 +11,13 @@ from typing import TYPE_CHECKING, Any
 from aiohttp import web
 
 from kuntur.classad import Ad, Context
+from kuntur.cm.accounting import Accounting
 from kuntur.cm.advertising import Advertising
 from kuntur.cm.core.manager import CentralManagerCore
-from kuntur.cm.core.negotiator import Settings
+from kuntur.cm.core.settings import Settings
 from kuntur.cm.members import Members
+from kuntur.cm.settings import read_settings
+from kuntur.cm.store import read_accounts
 from kuntur.cm.vetting import vet
 from kuntur.config import Config
 from kuntur.config.addresses import direct_address, listening_address
@@ -32,7 +36,9 @@ if TYPE_CHECKING:
 
 class CentralManager:
     def __init__(self, config: Config) -> None:
-        self._core = CentralManagerCore(read_settings(config), now(), Random())
+        spool = config.text("SPOOL")
+        self._core = CentralManagerCore(_settings(config), now(), Random(), read_accounts(spool))
+        self._accounting = Accounting(self._core, spool, self._step_soon)
         self._links: dict[int, Link] = {}
         self._link_numbers = itertools.count(1)
         self._alarm = Alarm(self._step_soon)
@@ -51,13 +57,16 @@ class CentralManager:
             *needing(Level.READ, web.post("/v1/ads/query", self._query)),
             link_route(matching.SLOTS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DEMAND_LINK, Level.ADVERTISE_SCHEDD, self._talk_to_access_point),
+            *self._accounting.routes(),
             *self._members.routes(),
             *self._advertising.routes(),
             *(self._admissions.routes() if self._admissions else ()),
         ]
 
     async def start(self) -> None:
-        """There is nothing to recover: peers say everything again on each new link."""
+        """Only the accounts are recovered: peers say everything again on each new link."""
+        background(self._accounting.keep_saving())
+        self._step_soon()
         if self._admissions:
             background(self._admissions.keep_certified())
         elif (direct := direct_address(self._config)) and not os.path.isabs(direct):
@@ -65,7 +74,7 @@ class CentralManager:
             background(keep_dialling(direct, "ap", matching.DIRECT_LINK, name, self._talk_to_access_point))
 
     def reconfigure(self, config: Config) -> None:
-        self._core.reconfigure(read_settings(config))
+        self._core.reconfigure(_settings(config), now())
         self._advertising.reconfigure(config)
         if self._admissions:
             self._admissions.reconfigure(config)
@@ -75,7 +84,7 @@ class CentralManager:
         return {"peers": sorted(link.peer for link in self._links.values())}
 
     async def stop(self, fast: bool) -> None:
-        """There is nothing to save."""
+        await self._accounting.save_if_changed()
 
     async def _talk_to_machine(self, link: Link) -> None:
         number = next(self._link_numbers)
@@ -101,6 +110,7 @@ class CentralManager:
             self._step_soon()
         del self._links[number]
         self._core.on_access_point_gone(number)
+        self._step_soon()
 
     def _step_soon(self) -> None:
         if not self._is_step_due:
@@ -112,14 +122,15 @@ class CentralManager:
         for number, message in self._core.step(time):
             if link := self._links.get(number):
                 link.send(message)
+        self._accounting.note_changes()
         due = self._core.next_step_at()
         if due is not None and due <= time.steady:
             self._step_soon()
         else:
             self._alarm.no_later_than(due)
 
-    def _ads(self) -> list[Ad]:
-        ads = self._core.ads()
+    def _ads(self, types: set[str]) -> list[Ad]:
+        ads = self._core.ads(now(), types)
         # A pool of one machine has no envoy to speak for its master, which is ours.
         masters = self._members.ads() if self._admissions else [Ad({"MyType": "DaemonMaster"}, ads[-1])]
         ads += masters
@@ -128,7 +139,7 @@ class CentralManager:
     async def _query(self, request: web.Request) -> web.StreamResponse:
         query = await read(request, AdQuery)
         answerer, types = Answerer(query, Context(now().wall)), {name.lower() for name in query.types}
-        ads = (ad for ad in self._ads() if not types or ad.text("MyType").lower() in types)
+        ads = (ad for ad in self._ads(types) if not types or ad.text("MyType").lower() in types)
 
         async def slices() -> AsyncIterator[list[Any]]:
             for items in answerer.slices(ads):
@@ -137,10 +148,8 @@ class CentralManager:
         return await stream(request, slices())
 
 
-def read_settings(config: Config) -> Settings:
-    return Settings(
-        name=config.text("FULL_HOSTNAME"),
-        pre_job_rank=config.expression("NEGOTIATOR_PRE_JOB_RANK"),
-        post_job_rank=config.expression("NEGOTIATOR_POST_JOB_RANK"),
-        interval_s=max(0.1, config.real("NEGOTIATOR_INTERVAL")),
-    )
+def _settings(config: Config) -> Settings:
+    settings = read_settings(config)
+    for problem in dict.fromkeys(each for negotiator in settings.negotiators for each in negotiator.problems):
+        logging.warning("%s", problem)
+    return settings

@@ -30,12 +30,23 @@ class Config(Macros):
 
     def __init__(self, subsystem: str, local_name: str | None, environ: Mapping[str, str]) -> None:
         super().__init__(environ)
-        self.subsystem = subsystem.upper()
-        self.local_name = local_name
         self.source: Source = "personal"
         self.files: list[str] = []  # in the order read
         self.notices: list[str] = []  # from `warning :` lines and the like
-        self.given_defaults = {"subsystem": self.subsystem, f"is{subsystem.lower()}": "true"}
+        self.given_defaults: dict[str, str] = {}
+        self._address(subsystem, local_name)
+
+    def seen_by(self, subsystem: str, local_name: str | None) -> Config:
+        """The same files, with another subsystem's prefixes. Their `if` lines stay as they were decided."""
+        twin = self.copy()
+        ours = ("localname", f"is{self.subsystem.lower()}")
+        twin.given_defaults = {key: value for key, value in self.given_defaults.items() if key not in ours}
+        twin._address(subsystem, local_name)
+        return twin
+
+    def _address(self, subsystem: str, local_name: str | None) -> None:
+        self.subsystem, self.local_name = subsystem.upper(), local_name
+        self.given_defaults |= {"subsystem": self.subsystem, f"is{subsystem.lower()}": "true"}
         prefixes = [f"{subsystem}."]
         if local_name:
             self.given_defaults["localname"] = local_name
@@ -106,6 +117,13 @@ class Config(Macros):
             return parse(text, old=True) if text else None
         except ParseError as error:
             raise self.error(name, f"is not a ClassAd expression: {error}") from None
+
+    def local_name_in(self, name: str) -> str | None:
+        """What a daemon's <NAME>_ARGS give as its -local-name."""
+        words = [word for word in self.words(name) if word != "-f"]
+        if words and (len(words) != 2 or words[0] != "-local-name"):
+            raise self.error(name, "may hold only -local-name NAME")
+        return words[1] if words else None
 
     def is_set(self, name: str) -> bool:
         """Whether a file or the environment gave it a value."""

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from kuntur import __version__
 from kuntur.config import Config
 from kuntur.config.addresses import direct_address, pool_address, roles_here
+from kuntur.config.negotiators import further_negotiators
 from kuntur.keeper import processes
 from kuntur.master import records
 from kuntur.master.child import KEEPER_OF, Child, Haste
@@ -40,7 +41,8 @@ class Settings(NamedTuple):
     def read(cls, config: Config) -> "Settings":
         config.check_security()
         daemons = [word.upper() for word in config.words("DAEMON_LIST")]
-        unknown = [name for name in daemons if name not in DAEMONS and name not in _NEEDLESS_DAEMONS]
+        known = (*DAEMONS, *_NEEDLESS_DAEMONS, *further_negotiators(config))
+        unknown = [name for name in daemons if name not in known]
         warnings = [f"names {name}, which is not supported" for name in unknown]
         if ("COLLECTOR" in daemons) != ("NEGOTIATOR" in daemons):
             warnings.append("names one of COLLECTOR and NEGOTIATOR, but the central manager is both")
@@ -58,7 +60,7 @@ class Settings(NamedTuple):
             config,
             frozenset(roles),
             {
-                DAEMONS[name]: _local_name(config, f"{name}_ARGS")
+                DAEMONS[name]: config.local_name_in(f"{name}_ARGS")
                 for name in ("SCHEDD", "STARTD", "COLLECTOR")
             },
             {
@@ -282,13 +284,6 @@ class Supervisor:
         known = {child.pid for child in self.children.values()}
         strays = [pid for pid in processes.children(os.getpid()) if pid not in known]
         processes.send(list(processes.family(strays)), signal.SIGKILL)
-
-
-def _local_name(config: Config, setting: str) -> str | None:
-    words = [word for word in config.words(setting) if word != "-f"]
-    if words and (len(words) != 2 or words[0] != "-local-name"):
-        raise config.error(setting, "may hold only -local-name NAME")
-    return words[1] if words else None
 
 
 def _down(name: str, state: str, reason: str) -> dict[str, str]:

@@ -92,6 +92,8 @@ class Demand(Message):
     """Those that are new on this link."""
     waiting: dict[int, Annotated[int, msgspec.Meta(ge=0)]] = {}
     """By shape: how many more slots it could use now. Zero forgets the shape."""
+    firsts: dict[int, tuple[int, int, int]] = {}
+    """By shape: the QDate, cluster and number of its first job."""
     settled: list[int] = []
     """Matches whose claims have arrived, which `waiting` already reflects."""
     unfit: list[int] = []

@@ -74,7 +74,7 @@ def audit_machine(machine: ExecutionPoint) -> None:
 
 def audit_manager(manager: CentralManager, machines: list[ExecutionPoint]) -> None:
     machines = [machine for machine in machines if machine.manager == manager.name]
-    ads = [ad for ad in manager.core.ads() if ad.text("MyType") == "Machine"]
+    ads = [ad for ad in manager.core.ads(manager.host.now()) if ad.text("MyType") == "Machine"]
     assert len(ads) == sum(len(machine.terms.slots) for machine in machines), (
         f"{manager.name} has wrong slots"
     )

@@ -3,7 +3,7 @@
 from random import Random
 
 from kuntur.cm.core.manager import CentralManagerCore
-from kuntur.cm.core.negotiator import Settings
+from kuntur.cm.core.settings import Settings
 from kuntur.protocol import matching
 from kuntur.sim.network import End, Network
 from kuntur.sim.observer import Observer

@@ -6,8 +6,8 @@ import functools
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.settings import read_settings
 from kuntur.classad import ad_to_wire, to_wire
-from kuntur.cm.core import negotiator
-from kuntur.cm.shell import read_settings as read_manager_settings
+from kuntur.cm.core.settings import Settings as ManagerSettings
+from kuntur.cm.settings import read_settings as read_manager_settings
 from kuntur.config import Config, Reader, logical_lines
 from kuntur.ep.configuring import name_of, read_terms
 from kuntur.ep.core.terms import Terms
@@ -120,7 +120,7 @@ def _config(subsystem: str, host: str, text: str) -> Config:
 
 
 @functools.lru_cache(1000)
-def _manager_settings(host: str, text: str) -> negotiator.Settings:
+def _manager_settings(host: str, text: str) -> ManagerSettings:
     return read_manager_settings(_config("COLLECTOR", host, text))
 
 

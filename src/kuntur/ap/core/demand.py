@@ -123,15 +123,17 @@ class Demand:
     def _count(self, manager: _Manager, shape_id: int, count: int, demand: matching.Demand) -> None:
         told = manager.told.get(shape_id, 0)
         # A count that dwindles as claims are reused need not wake the central manager at every job.
-        if count == told or (told / 2 < count < told and not demand.settled):
+        if count == told == 0 or (told / 2 < count <= told and not demand.settled):
             return
         demand.waiting[shape_id] = count
         if not count:
             del manager.told[shape_id]
             return
         manager.told[shape_id] = count
+        shape = self._queue.shapes.by_id[shape_id]
+        first = shape.first
+        demand.firsts[shape_id] = first.integer("QDate", self._queue.context), first.cluster.id, first.proc
         if not told:
-            shape = self._queue.shapes.by_id[shape_id]
             demand.shapes.append(
                 matching.Shape(shape_id, shape.submitter, shape.priority, ad_to_wire(shape.ad))
             )

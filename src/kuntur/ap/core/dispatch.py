@@ -1,5 +1,6 @@
 """Giving waiting jobs to free claims."""
 
+import contextlib
 from typing import Literal
 
 from kuntur.ap.core.expansion import expand
@@ -9,8 +10,22 @@ from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Claim, Machine, Machines
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.shapes import LOCAL, Shape
-from kuntur.classad import CLOCK, ERROR, UNDEFINED, Ad, Stored, accepts, ad_to_wire, to_stored, to_wire, truth
+from kuntur.classad import (
+    CLOCK,
+    ERROR,
+    UNDEFINED,
+    Ad,
+    ParseError,
+    Stored,
+    accepts,
+    ad_to_wire,
+    parse,
+    to_stored,
+    to_wire,
+    truth,
+)
 from kuntur.model.holds import HoldCode
+from kuntur.model.limits import limits_of
 from kuntur.model.pacing import SLICE_STEPS, Tab
 from kuntur.model.resources import consumption
 from kuntur.model.states import Phase, Universe
@@ -39,7 +54,11 @@ class Dispatch:
         if not self.headroom or (match is None and self._queue.now.steady >= claim.expires_at):
             self._machines.release_claim(claim)
             return
-        shape = next((shape for shape in shapes if self._fits(claim, shape)), None)
+        fitting = (shape for shape in shapes if self._fits(claim, shape))
+        shape = next(fitting, None)
+        if shape and match is not None and len(shapes) > 1 and self._is_too_large(claim, shape):
+            # It was cut for a larger job, which a smaller one must not cheat of it.
+            shape = next((each for each in fitting if not self._is_too_large(claim, each)), shape)
         if shape is None and shapes and match is not None:
             self._machines.unfit_matches.append(match)
         if shape is None or (match is None and can_rematch and self._is_too_large(claim, shape)):
@@ -113,12 +132,20 @@ class Dispatch:
             reads = context.reads = set()
             with Tab(context, SLICE_STEPS):
                 fits = accepts(job, claim.slot, context) and accepts(claim.slot, job, context)
+                fits = fits and limits_of(job, claim.slot, context) == limits_of(claim.slot, None, context)
             context.reads = None
             if len(claim.fits) > 2 * len(self._queue.shapes.by_id):
                 claim.fits.clear()
             if CLOCK not in reads:
                 claim.fits[shape.id] = fits
-        return fits
+        constraint = claim.slot.lookup("claimconstraint")
+        return fits and (constraint is None or self._meets(shape.first, str(constraint)))
+
+    def _meets(self, job: Job, constraint: str) -> bool:
+        """It is asked of each job, since shapes may not tell jobs apart by what it reads."""
+        with Tab(self._queue.context, SLICE_STEPS), contextlib.suppress(ParseError):
+            return truth(parse(constraint).evaluate(job, None, self._queue.context)) is True
+        return False
 
     def _is_too_large(self, claim: Claim, shape: Shape) -> bool:
         """Whether the slot was cut for a larger job, so that reusing it would leave resources idle."""

@@ -16,7 +16,16 @@ LOCAL = ""
 
 _REQUESTS = ("requestcpus", "requestmemory", "requestdisk")
 _ALWAYS_SIGNIFICANT = frozenset(
-    ("requirements", "rank", "jobprio", "jobuniverse", "user", "accountinggroup", *_REQUESTS)
+    (
+        "requirements",
+        "rank",
+        "jobprio",
+        "jobuniverse",
+        "user",
+        "accountinggroup",
+        "concurrencylimits",
+        *_REQUESTS,
+    )
 )
 _SUBMITTER_STEPS_MAX = 1000
 _place = attrgetter("place")

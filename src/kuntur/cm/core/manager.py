@@ -1,254 +1,300 @@
 """The central manager's state, and the events that change it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from random import Random
+from typing import Any
 
-from kuntur.classad import CLOCK, Ad, Context, ad_from_wire
-from kuntur.cm.core.negotiator import Choice, Looks, Round, Settings
-from kuntur.cm.core.reasons import why_waiting
+from kuntur.classad import Ad, Context, ad_from_wire
+from kuntur.cm.core import preemption, reports
+from kuntur.cm.core.books import Books, Saved
+from kuntur.cm.core.explanations import AGAIN_AFTER_S, Explanations
+from kuntur.cm.core.looks import Looks
+from kuntur.cm.core.matchmaking import Matchmaking
+from kuntur.cm.core.negotiator import Negotiator
+from kuntur.cm.core.proposals import Proposals
+from kuntur.cm.core.reasons import Reasons
 from kuntur.cm.core.requests import AccessPoint, Proposal, Request
-from kuntur.cm.core.slots import Pool, Slot
-from kuntur.model.alarms import Alarms
+from kuntur.cm.core.settings import Settings
+from kuntur.cm.core.slots import Pool
 from kuntur.model.clock import Now
-from kuntur.model.pacing import SLICE_STEPS
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
 from kuntur.protocol import Message, matching
+from kuntur.protocol.accounts import Edit, WaitQuery
 
-LOOKS_PER_STEP = 1000
 SHUN_S = 3.0
-PROPOSAL_PATIENCE_S = 60.0
-CLOCK_RETRY_S = 2.0
-"""How soon a shape is tried again if a match read the time, unless NEGOTIATOR_INTERVAL is less."""
-EXPLAIN_AFTER_S = 0.05
-EXPLAIN_AGAIN_AFTER_S = 5.0
 
 
 class CentralManagerCore:
-    """Events only note what changed. `step` holds new shapes against all free slots, and old against new."""
+    """Events only note what changed, and `step` does the work that follows."""
 
-    def __init__(self, settings: Settings, now: Now, random: Random) -> None:
-        self._settings = settings
-        self._now = now
+    def __init__(self, settings: Settings, now: Now, random: Random, saved: Saved | None = None) -> None:
         self._context = Context(now.wall, random)
-        self._looks = Looks(self._context)
-        self._pool = Pool()
+        self._looks = looks = Looks(self._context)
+        self._pool = pool = Pool()
+        self.books = books = Books(settings, pool, looks, saved, now)
+        self._proposals = Proposals(pool, books, int(now.wall * 1e6))  # so that a restart reuses no id
+        self._work = Matchmaking(pool, books, self._proposals, looks)
+        self._explanations = Explanations(self._reasons, self._proposals, looks)
         self._access_points: dict[int, AccessPoint] = {}
-        self._fresh: dict[Request, None] = {}
-        self._proposals: dict[int, Proposal] = {}
-        self._next_match = int(now.wall * 1e6)  # so that a restart does not reuse an id
         self._significant: set[str] = set()
-        self._round: Iterator[Choice | None] | None = None
-        self._retries: Alarms[Request] = Alarms()
-        self._explanations: Alarms[Request] = Alarms()
-        self._expiries: Alarms[Proposal] = Alarms()
-        self._sends: list[tuple[int, Message]] = []
+        self._pool_changed_at: float | None = None
+        """When machines came, went or changed in a way that the reasons to wait do not reflect yet."""
+        self._adopt(settings)
+        self._at(now)
 
-    def reconfigure(self, settings: Settings) -> None:
-        self._settings = settings
-        self._fresh.update(dict.fromkeys(self._requests()))
+    def reconfigure(self, settings: Settings, now: Now) -> None:
+        self._at(now)
+        self._adopt(settings)
+        self.books.reopen(settings, self._proposals.under_way())
+        for slot in self._pool.roots:
+            self._pool.reckon(slot)
+        self._work.abandon()
+        self._reconsider(self._requests())
 
-    def ads(self) -> list[Ad]:
-        ours = {"Name": self._settings.name, "Machine": self._settings.name}
-        ours |= {"CondorVersion": CONDOR_VERSION, "CondorPlatform": CONDOR_PLATFORM}
+    def edit(self, edit: Edit, now: Now) -> None:
+        """Raises Refused."""
+        self._at(now)
+        self.books.edit(edit)
+        self._work.review_soon()
+
+    def saved(self, now: Now) -> Saved:
+        self._at(now)
+        return self.books.saved()
+
+    def ads(self, now: Now, types: Collection[str] = ()) -> list[Ad]:
+        """At least those of some types, in lower case. No type stands for all."""
+        self._at(now)
+        name, negotiators = self._settings.name, self.books.negotiators.values()
+        ours = Ad(
+            {
+                "Name": name,
+                "Machine": name,
+                "CondorVersion": CONDOR_VERSION,
+                "CondorPlatform": CONDOR_PLATFORM,
+            }
+        )
+        accounted = negotiators if not types or "accounting" in types else []
         return [
-            *(slot.ad for slot in self._pool.slots()),
+            *(slot.ad for slot in (self._pool.slots() if not types or "machine" in types else ())),
             *(ad for access_point in self._access_points.values() for ad in access_point.ads),
-            *(Ad({"MyType": kind} | ours) for kind in ("Collector", "Negotiator")),
+            *(ad for each in accounted for ad in reports.accounting_ads(each)),
+            *(Ad(reports.negotiator_ad(each, self.books.limits), ours) for each in negotiators),
+            Ad({"MyType": "Collector"}, ours),
         ]
 
+    def waits(self, query: WaitQuery) -> Iterator[dict[str, Any]]:
+        """Why shapes wait, worked out afresh. Events may come between one and the next."""
+        for request in self._requests():
+            asker = request.access_point.name
+            is_chosen = query.access_point in (None, asker) and query.submitter in (None, request.submitter)
+            if is_chosen and request.waiting and (query.shapes is None or request.shape in query.shapes):
+                about = {"access_point": asker, "shape": request.shape, "submitter": request.submitter}
+                yield about | self._reasons(request).in_full(self._proposals.deferred)._asdict()
+
     def on_slots(self, link: int, news: matching.Slots, now: Now) -> None:
-        self._now = now
-        self._pool.update(link, news)
-        for match in (*news.granted, *news.refused):
-            if (proposal := self._proposals.get(match)) and proposal.slot.link == link:
-                self._unpromise(proposal)
-                if match in news.refused:
-                    self._settle(proposal, shun=True)
-                elif proposal.is_settled:
-                    self._forget(proposal)
+        self._at(now)
+        pool, is_of_machine = self._pool, news.machine is not None
+        changed = dict.fromkeys(pool.update(link, news, now))
+        for slot in changed:
+            self.books.note(slot, is_resized=is_of_machine)
+        for match in (*news.deferred, *news.granted, *news.refused):
+            if (proposal := self._proposals.by_id.get(match)) and proposal.choice.slot.link == link:
+                self._answer(proposal, news)
+                changed[proposal.choice.slot] = None
+        for slot in changed:
+            pool.reckon(slot, is_news=is_of_machine or not news.granted)
+        if is_of_machine and self._pool_changed_at is None and self._requests():
+            self._pool_changed_at = now.steady
+        if any(map(self._is_contested, self.books.negotiators.values())):
+            self._work.review_soon()
 
     def on_machine_gone(self, link: int, now: Now) -> None:
-        self._now = now
-        self._pool.remove(link)
-        for proposal in [each for each in self._proposals.values() if each.slot.link == link]:
+        self._at(now)
+        slots = self._pool.remove(link)
+        held = [(slot.root.name, slot.charge.limits) for slot in slots if slot.charge and slot.charge.limits]
+        for slot in slots:
+            self.books.note(slot, is_resized=True)
+            self._pool.reckon(slot)
+        self.books.await_return(held, self._settings.absence_s)
+        for proposal in [each for each in self._proposals.by_id.values() if each.choice.slot.link == link]:
             self._give_up(proposal)
-        self._explain_later(self._requests())
+        if self._pool_changed_at is None and self._requests():
+            self._pool_changed_at = now.steady
+        self._work.review_soon()
 
     def on_access_point(self, link: int, name: str) -> None:
         self._access_points[link] = AccessPoint(name, link)
-        self._sends.append((link, matching.Significant(sorted(self._significant))))
+        self._work.sends.append((link, matching.Significant(sorted(self._significant))))
 
     def on_demand(self, link: int, message: matching.FromAccessPoint, now: Now) -> None:
-        self._now = now
+        self._at(now)
         access_point = self._access_points[link]
         if isinstance(message, matching.Advertise):
             access_point.ads = [ad_from_wire(ad) for ad in message.ads]
             if not access_point.address and access_point.ads:
                 access_point.address = access_point.ads[0].text("MyAddress")
-                self._fresh.update(dict.fromkeys(access_point.requests.values()))
-            return
-        if isinstance(message, matching.Missing):
+                self._reconsider(access_point.requests.values())
+        elif isinstance(message, matching.Missing):
             links = self._pool.links_to(set(message.machines)) if access_point.address else []
-            self._sends += [(link, matching.Summons(access_point.address)) for link in links]
-            return
-        for shape in message.shapes:
-            job = ad_from_wire(shape.job)
-            access_point.requests[shape.id] = Request(
-                access_point, shape.id, shape.submitter, shape.priority, shape.job, job
-            )
-        for shape_id, count in message.waiting.items():
-            if request := access_point.requests.get(shape_id):
-                self._set_waiting(request, count)
-        for match in message.settled:
-            if (proposal := self._proposals.get(match)) and proposal.request.access_point is access_point:
-                self._settle(proposal, shun=match in message.unfit)
+            self._work.sends += [(link, matching.Summons(access_point.address)) for link in links]
+        else:
+            self._on_counts(access_point, message)
 
     def on_access_point_gone(self, link: int) -> None:
         for request in list(self._access_points.pop(link).requests.values()):
             self._set_waiting(request, 0)
+        self._withdraw_unwanted()
 
     def step(self, now: Now) -> list[tuple[int, Message]]:
-        """Do a slice of the matching that is due, and return what to send, by link."""
-        self._now, self._context.now = now, now.wall
-        self._looks.begin_slice(now.steady)
-        for proposal in self._expiries.take_due(now.steady):
+        """Do a slice of the work that is due, and return what to send, by link."""
+        self._at(now)
+        work = self._work
+        self.books.tick()
+        for proposal in self._proposals.expiries.take_due(now.steady):
             self._give_up(proposal)
-        for request in self._retries.take_due(now.steady):
-            request.shunned = {name: until for name, until in request.shunned.items() if until > now.steady}
-            self._fresh[request] = None
-            if request.shunned:
-                self._retries.set(request, min(request.shunned.values()))
-        if new := (self._pool.job_attributes | self._settings.job_attributes) - self._significant:
+        if new := (self._pool.job_attributes | self._job_attributes) - self._significant:
             self._significant |= new
-            self._sends += [(link, matching.Significant(sorted(new))) for link in self._access_points]
-        self._match()
-        if self._round is None:
-            self._explain()
-        sends, self._sends = self._sends, []
+            work.sends += [(link, matching.Significant(sorted(new))) for link in self._access_points]
+        work.work()
+        self._explain()
+        sends, work.sends = work.sends, []
         return sends
 
     def next_step_at(self) -> float | None:
-        if self._round or self._fresh or self._pool.fresh:
+        if self.books.has_more_room or self._work.sends:
             return self._now.steady
-        times = (alarms.next_due() for alarms in (self._retries, self._explanations, self._expiries))
+        changed_at = self._pool_changed_at
+        times = (
+            self._work.due,
+            self.books.due,
+            self._proposals.expiries.next_due(),
+            self._explanations.alarms.next_due(),
+            None if changed_at is None else changed_at + AGAIN_AFTER_S,
+        )
         return min((time for time in times if time is not None), default=None)
 
     def check(self) -> None:
         """Recount all that is kept by increments."""
-        proposals = self._proposals.values()
-        assert len(self._expiries) == len(proposals)
-        awaited = Counter(proposal.request for proposal in proposals if not proposal.is_settled)
-        assert all(each.waiting and each.proposed == awaited[each] for each in self._requests())
+        proposals, requests = self._proposals.by_id, self._requests()
+        assert len(self._proposals.expiries) + len(self._proposals.deferred) == len(proposals)
+        awaited = Counter(each.choice.request for each in proposals.values() if not each.is_settled)
+        assert all(each.waiting and each.proposed == awaited[each] for each in requests)
+        assert all(set(requests).issuperset(each.runtimes) for each in self.books.negotiators.values())
         for slot in self._pool.slots():
-            assert slot.promised.keys() <= self._proposals.keys()
+            assert slot.promised.keys() <= proposals.keys()
             assert +slot.taken == sum(map(Counter, slot.promised.values()), Counter())
             assert (slot in self._pool.free) == (slot.offer is not None)
+        self.books.check(self._proposals.under_way())
 
-    def _match(self) -> None:
-        if self._round is None and (self._fresh or self._pool.fresh):
-            self._round = self._begin_round()
-        for _ in range(LOOKS_PER_STEP if self._round else 0):
-            assert self._round
-            choice = next(self._round, False)
-            if choice is False:
-                self._round = None
-                return
-            if isinstance(choice, Choice):
-                self._propose(choice)
-            if self._looks.spent >= SLICE_STEPS:
-                return
+    def _adopt(self, settings: Settings) -> None:
+        self._settings, self._work.interval_s = settings, settings.interval_s
+        self._context.user_maps = settings.user_maps
+        self._job_attributes = {name for each in settings.negotiators for name in each.job_attributes}
 
-    def _begin_round(self) -> Iterator[Choice | None]:
-        fresh, fresh_slots = self._fresh, list(self._pool.fresh)
-        self._fresh, self._pool.fresh = {}, {}
-        free = list(self._pool.free) if fresh else []
-        requests = [request for request in (self._requests() if fresh_slots else fresh) if request.unmet > 0]
-        work: list[tuple[Request, list[Slot]]] = [
-            (each, free if each in fresh else fresh_slots) for each in requests
-        ]
-        reads = self._context.reads = set()
-        turn = Round(self._settings, self._looks, self._pool.cpus_in_use)
-        yield from turn.choices(work)
-        self._context.reads = None
-        unmet = [request for request in requests if request.unmet > 0]
-        self._explain_later([*unmet, *(each for each in requests if each.is_too_costly and each.waiting)])
-        for request in filter(turn.put_off.__contains__, unmet):
-            self._retries.set(request, turn.put_off[request])
-        for request in unmet if CLOCK in reads else ():
-            self._retries.set(request, self._now.steady + min(CLOCK_RETRY_S, self._settings.interval_s))
+    def _at(self, now: Now) -> None:
+        self._now, self._context.now, self._work.steady = now, now.wall, now.steady
+        self.books.at(now)
 
-    def _propose(self, choice: Choice) -> None:
-        request, slot = choice.request, choice.slot
-        proposal = Proposal(self._next_match, request, slot)
-        self._next_match += 1
-        self._proposals[proposal.id] = proposal
-        self._expiries.set(proposal, self._now.steady + PROPOSAL_PATIENCE_S)
-        request.proposed += 1
-        slot.promised[proposal.id] = choice.takes
-        slot.taken.update(choice.takes)
-        self._pool.reckon(slot, is_news=False)
-        asker = request.access_point
-        match = matching.Match(
-            proposal.id, slot.name, asker.name, asker.address, request.submitter, request.wire
-        )
-        self._sends.append((slot.link, match))
+    def _answer(self, proposal: Proposal, news: matching.Slots) -> None:
+        if proposal.id in news.refused:
+            self._proposals.answered(proposal, self._now.steady)
+            self._settle(proposal, shun=True)
+        elif proposal.id in news.granted:
+            self._proposals.answered(proposal, self._now.steady)
+        else:
+            self._proposals.defer(proposal)
+            self._work.unexplained[proposal.choice.request] = None
+            self._withdraw_unwanted()
 
-    def _unpromise(self, proposal: Proposal) -> None:
-        if (takes := proposal.slot.promised.pop(proposal.id, None)) is not None:
-            proposal.slot.taken.subtract(takes)
-            self._pool.reckon(proposal.slot)
+    def _on_counts(self, access_point: AccessPoint, demand: matching.Demand) -> None:
+        requests, steady = access_point.requests, self._now.steady
+        for shape in demand.shapes:
+            if shape.id in requests:
+                self._set_waiting(requests[shape.id], 0)
+            job = ad_from_wire(shape.job)
+            requests[shape.id] = Request(
+                access_point, shape.id, shape.submitter, shape.priority, shape.job, job, steady
+            )
+        for shape_id, first in demand.firsts.items():
+            if (request := requests.get(shape_id)) and request.first != first:
+                request.first, request.since = first, steady
+                for negotiator in self.books.negotiators.values():
+                    negotiator.reorder(request)
+        for shape_id, count in demand.waiting.items():
+            if request := requests.get(shape_id):
+                self._set_waiting(request, count)
+        for match in demand.settled:
+            proposal = self._proposals.by_id.get(match)
+            if proposal and proposal.choice.request.access_point is access_point:
+                self._settle(proposal, shun=match in demand.unfit)
+        self._withdraw_unwanted()
 
     def _settle(self, proposal: Proposal, shun: bool) -> None:
-        """The request no longer counts on the match. The slot stays promised until its machine answers."""
-        request = proposal.request
-        if not proposal.is_settled:
-            proposal.is_settled = True
-            request.proposed -= 1
-        if request.waiting:
-            self._fresh[request] = None
+        was_met, request = proposal.choice.request.unmet <= 0, self._proposals.settle(proposal)
+        if was_met and request.unmet > 0:
+            self._work.fresh[request] = None
         if shun and request.waiting:
-            request.shunned[proposal.slot.name] = self._now.steady + SHUN_S
-            self._retries.set(request, self._now.steady + SHUN_S)
-        if proposal.id not in proposal.slot.promised:
-            self._forget(proposal)
+            request.shunned[proposal.choice.slot.name] = self._now.steady + SHUN_S
+            self._work.retries.set(request, self._now.steady + SHUN_S)
+            self._work.unexplained[request] = None
 
     def _give_up(self, proposal: Proposal) -> None:
-        self._unpromise(proposal)
+        self._proposals.answered(proposal, self._now.steady)
+        self._pool.reckon(proposal.choice.slot)
         self._settle(proposal, shun=False)
 
-    def _forget(self, proposal: Proposal) -> None:
-        del self._proposals[proposal.id]
-        self._expiries.cancel(proposal)
+    def _withdraw_unwanted(self) -> None:
+        """No job is evicted for one that has meanwhile started elsewhere, or gone."""
+        for proposal in self._proposals.deferred:
+            request = proposal.choice.request
+            if request.proposed > request.waiting and not proposal.is_settled:
+                self._proposals.settle(proposal)
+                self._work.sends.append((proposal.choice.slot.link, matching.Withdrawal(proposal.id)))
 
     def _set_waiting(self, request: Request, count: int) -> None:
-        if count > request.waiting:
-            self._fresh[request] = None
-        request.waiting = count
+        # One that already lacked slots has been held against all that are free.
+        was_met, request.waiting = request.unmet <= 0, count
+        if count and was_met and request.waiting > request.proposed:
+            self._work.fresh[request] = None
         if not count:
             del request.access_point.requests[request.shape]
-            self._fresh.pop(request, None)
-            self._retries.cancel(request)
-            self._explanations.cancel(request)
+            self._work.fresh.pop(request, None)
+            self._work.unexplained.pop(request, None)
+            self._work.retries.cancel(request)
+            self._explanations.alarms.cancel(request)
+            for negotiator in self.books.negotiators.values():
+                self.books.has_more_room |= negotiator.dismiss(request)
+
+    def _reconsider(self, requests: Collection[Request]) -> None:
+        for request in requests:
+            request.refusals.clear()
+            self._work.fresh[request] = None
+        self._work.review_soon()
 
     def _requests(self) -> list[Request]:
         return [request for each in self._access_points.values() for request in each.requests.values()]
 
-    def _explain_later(self, requests: list[Request]) -> None:
-        for request in requests:
-            delay_s = EXPLAIN_AGAIN_AFTER_S if request.reason else EXPLAIN_AFTER_S
-            self._explanations.set(request, self._now.steady + delay_s)
+    def _is_contested(self, negotiator: Negotiator) -> bool:
+        """Whether a change of claims may call for a recall or a preemption."""
+        queues, holdings = negotiator.queues, negotiator.holdings
+        if len(queues) == 1 and not preemption.is_possible(negotiator):
+            return len(holdings) > (next(iter(queues)) in holdings)
+        return bool(queues)
+
+    def _reasons(self, request: Request) -> Reasons:
+        return Reasons(request, self.books.negotiators.values(), self._pool, self._looks, self._now.steady)
 
     def _explain(self) -> None:
-        looks = 0
-        for request in self._explanations.take_due(self._now.steady):
-            if not request.is_too_costly and (until := self._looks.rests_until(request)):
-                self._explanations.set(request, until)
-                continue
-            slots = self._pool.slots()
-            if (reason := why_waiting(request, slots, self._looks)) != request.reason:
-                request.reason = reason
-                self._sends.append((request.access_point.link, matching.Unmatched({request.shape: reason})))
-            looks += len(slots) + 1
-            if looks > LOOKS_PER_STEP or self._looks.spent >= SLICE_STEPS:
-                return
+        work, steady = self._work, self._now.steady
+        unexplained, work.unexplained = work.unexplained, {}
+        is_stale = self._pool_changed_at is not None and steady >= self._pool_changed_at + AGAIN_AFTER_S
+        if is_stale:
+            self._pool_changed_at = None
+        if not self._settings.explains:
+            return
+        self._explanations.later(unexplained, steady)
+        if is_stale:
+            self._explanations.now(self._requests(), steady)
+        if not work.is_matching:
+            work.sends += self._explanations.tell(steady)

@@ -1,146 +1,201 @@
-"""Choosing who gets which slot."""
+"""A named matchmaker, with its own slots, jobs and accounts."""
 
-import heapq
-import itertools
-from collections import Counter
-from collections.abc import Callable, Iterator
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from operator import attrgetter
+from typing import NamedTuple
 
-from kuntur.classad import Ad, Context, Expr, Value, accepts, evaluate
-from kuntur.cm.core.requests import Request
-from kuntur.cm.core.slots import Slot
-from kuntur.model.pacing import REST_S_PER_STEP, SLICE_STEPS, Tab
-from kuntur.model.resources import consumption
+from kuntur.classad import Ad, Expr, WireAd, parse
+from kuntur.cm.core.looks import Looks, number
+from kuntur.cm.core.requests import Choice, Request
+from kuntur.cm.core.settings import NegotiatorSettings
+from kuntur.cm.core.shares import Charge, Shares
+from kuntur.cm.core.slots import Amounts, Pool, Slot
+from kuntur.model.limits import limits_of, spell
+from kuntur.model.waits import Wait
 
-Result = TypeVar("Result")
-
-
-@dataclass(frozen=True)
-class Settings:
-    name: str
-    pre_job_rank: Expr | None = None
-    post_job_rank: Expr | None = None
-    interval_s: float = 60
-
-    @property
-    def job_attributes(self) -> set[str]:
-        ranks = filter(None, (self.pre_job_rank, self.post_job_rank))
-        return {name for rank in ranks for name in rank.references.target}
+WEIGHT_MAX = 1e9
+_CPUS = parse("Cpus")
+_place = attrgetter("place")
 
 
-class Choice(NamedTuple):
+class Cap(NamedTuple):
+    """A ceiling, quota or concurrency limit has kept a request from a free slot."""
+
+    charge: Charge
+    wait: Wait
+    is_everywhere: bool
+    """It would on any slot."""
+
+
+@dataclass(slots=True, eq=False)
+class Drain:
+    """A partitionable slot is being emptied as far as one large job needs."""
+
     request: Request
     slot: Slot
-    takes: dict[str, int]
+    takes: Amounts
+    charge: Charge
+    due_at: float
 
 
-class _Candidate(NamedTuple):
-    standing: tuple[float, float, float, int]
-    """The lowest is the best."""
-    slot: Slot
-    offer: Ad
-    takes: dict[str, int]
+class Negotiator:
+    def __init__(self, settings: NegotiatorSettings, shares: Shares, pool: Pool, looks: Looks) -> None:
+        self.settings, self.shares, self.pool, self.looks = settings, shares, pool, looks
+        self.roots: dict[Slot, float] = {}
+        """The slots that it gives out, each with what it adds to the size of the pool."""
+        self.runtimes: dict[Request, float] = {}
+        """The requests that it serves, each with the longest that its jobs may run."""
+        self.queues: dict[str, list[Request]] = {}
+        """The same by submitter. `queue` puts one in order."""
+        self.capped: dict[Request, Cap] = {}
+        self.drains: dict[Slot, Drain] = {}
+        self.holdings: dict[str, dict[Slot, None]] = {}
+        """By submitter: the claims that it has not recalled."""
+        self.ranked_by: tuple[str, ...] = ()
+        """The attributes of jobs that ranking slots has ever read."""
+        self._unsorted: set[str] = set()
+        self._is_size_stale = False
 
+    def survey(self, root: Slot) -> None:
+        """A slot has come or gone, or its machine has changed."""
+        before, ad = self.roots.get(root), root.when_empty()
+        if root in self.pool.roots and self.looks.holds(self.settings.slot_constraint, ad):
+            counts = self.looks.holds(self.settings.pool_size_constraint, ad)
+            self.roots[root] = self._size_of(root, ad) if counts else 0.0
+        else:
+            self.roots.pop(root, None)
+        self._is_size_stale |= self.roots.get(root) != before
 
-def needs(job: Ad, slot: Slot, offer: Ad, context: Context) -> dict[str, int] | None:
-    """What the job would take of the slot, if the two accept each other."""
-    takes = consumption(offer, job, context) if slot.is_partitionable else {"Cpus": offer.integer("Cpus")}
-    return (
-        takes if takes is not None and accepts(job, offer, context) and accepts(offer, job, context) else None
-    )
+    def resize(self) -> bool:
+        """Bring the quotas up to date, and say if they were not."""
+        was_stale, self._is_size_stale = self._is_size_stale, False
+        if was_stale:
+            self.shares.tree.resize(sum(self.roots.values()))
+        return was_stale
 
+    def admit(self, request: Request) -> bool:
+        """Serve it if the constraints allow. Says whether they may do so later, though not now."""
+        settings, looks, asker = self.settings, self.looks, request.access_point
 
-class Looks:
-    """What holding requests against slots costs. One that runs out of steps makes its submitter rest."""
+        def runtime_s() -> float | None:
+            named = {"MyType": "Submitter", "Name": request.submitter, "ScheddName": asker.name}
+            submitter = Ad(named, asker.ads[0] if asker.ads else None)
+            if not looks.holds(settings.submitter_constraint, submitter):
+                return None
+            if not looks.holds(settings.job_constraint, request.job):
+                return None
+            limit = settings.runtime_limit and settings.runtime_limit.evaluate(
+                request.job, None, looks.context
+            )
+            return number(limit) if limit and number(limit) > 0 else math.inf
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.spent = 0
-        self._now = 0.0
-        self._rests: dict[str, float] = {}
+        runtime = looks.take(request, runtime_s)
+        is_timed = looks.has_read_clock
+        if runtime is None:
+            self.dismiss(request)
+        elif request not in self.runtimes:
+            self.runtimes[request] = runtime
+            self.queues.setdefault(request.submitter, []).append(request)
+            self.shares.account(request.submitter)
+            self.reorder(request)
+        return runtime is None and is_timed
 
-    def begin_slice(self, steady: float) -> None:
-        self.spent, self._now = 0, steady
-        self._rests = {submitter: until for submitter, until in self._rests.items() if until > steady}
+    def dismiss(self, request: Request) -> bool:
+        """Says whether that ended a drain."""
+        if self.runtimes.pop(request, None) is None:
+            return False
+        self.capped.pop(request, None)
+        self.queues[request.submitter].remove(request)
+        if not self.queues[request.submitter]:
+            del self.queues[request.submitter]
+            self._unsorted.discard(request.submitter)
+        return self.end_drain(request)
 
-    def rests_until(self, request: Request) -> float | None:
-        return self._rests.get(request.submitter)
+    def reorder(self, request: Request) -> None:
+        if request in self.runtimes:
+            self._unsorted.add(request.submitter)
 
-    def take(self, request: Request, look: Callable[[], Result]) -> Result | None:
-        if request.is_too_costly:
-            return None
-        with Tab(self.context, SLICE_STEPS) as tab:
-            result = look()
-        self.spent += tab.spent
-        if self.context.overrun is None:
-            return result
-        request.is_too_costly = True
-        self._rests[request.submitter] = self._now + tab.spent * REST_S_PER_STEP
-        return None
+    def queue(self, submitter: str) -> list[Request]:
+        if submitter in self._unsorted:
+            self._unsorted.remove(submitter)
+            self.queues[submitter].sort(key=_place)
+        return self.queues.get(submitter, [])
 
+    def freed(self) -> Iterator[Request]:
+        """Those for which there is room again."""
+        for request, cap in list(self.capped.items()):
+            if self.obstacle(request, cap.charge) is None:
+                del self.capped[request]
+                yield request
 
-class Round:
-    """One pass over waiting shapes. Each slot goes to the submitter who then has the fewest cores.
+    def obstacle(self, request: Request, charge: Charge) -> Wait | None:
+        """Room under a cap is kept for a job that a machine drains for, as the machine's cores are."""
+        return self.shares.obstacle(charge, heeds_reserved=self.drain_for(request) is None)
 
-    It yields None after each slot that it looks at, so that a long round can be paused. Slots and demand may
-    change meanwhile, and whoever takes a choice must promise the slot before asking for the next.
-    """
+    def drain_for(self, request: Request) -> Drain | None:
+        return next((each for each in self.drains.values() if each.request is request), None)
 
-    def __init__(self, settings: Settings, looks: Looks, cpus_in_use: Counter[str]) -> None:
-        self._settings, self._looks, self._cpus_in_use = settings, looks, cpus_in_use
-        self.put_off: dict[Request, float] = {}
-        """Those that were passed over, and when to try them again."""
-        self._order = itertools.count()
+    def begin_drain(self, drain: Drain) -> None:
+        self.drains[drain.slot] = drain
+        self.shares.add(drain.charge, 1, "reserved")
 
-    def choices(self, work: list[tuple[Request, list[Slot]]]) -> Iterator[Choice | None]:
-        by_submitter: dict[str, list[tuple[Request, list[Slot]]]] = {}
-        for request, slots in sorted(work, key=lambda item: (-item[0].priority, item[0].shape)):
-            by_submitter.setdefault(request.submitter, []).append((request, slots))
-        turns = [
-            (self._cpus_in_use[name], next(self._order), self._serve(requests))
-            for name, requests in by_submitter.items()
-        ]
-        heapq.heapify(turns)
-        while turns:
-            cpus, _, served = heapq.heappop(turns)
-            for choice in served:
-                yield choice
-                if choice:
-                    heapq.heappush(turns, (cpus + choice.takes.get("Cpus", 1), next(self._order), served))
-                    break
+    def end_drain(self, request: Request) -> bool:
+        """Says whether there was one."""
+        if drain := self.drain_for(request):
+            del self.drains[drain.slot]
+            self.shares.add(drain.charge, -1, "reserved")
+            self.pool.reckon(drain.slot)
+        return drain is not None
 
-    def _serve(self, requests: list[tuple[Request, list[Slot]]]) -> Iterator[Choice | None]:
-        for request, slots in requests:
-            if until := self._looks.rests_until(request):
-                self.put_off[request] = until
-                continue
-            candidates: list[_Candidate] = []
-            for slot in slots:
-                if slot.offer is not None and slot.name not in request.shunned:
-                    self._consider(request, slot, candidates)
-                    yield None
-            while candidates and request.unmet > 0:
-                best = heapq.heappop(candidates)
-                if best.offer is best.slot.offer:
-                    yield Choice(request, best.slot, best.takes)
-                self._consider(request, best.slot, candidates)
+    def charge_for(self, request: Request, slot: Slot, offer: Ad, takes: Amounts) -> Charge:
+        limits, job = None, request.job
+        if job.lookup("concurrencylimits") is not None:
+            limits = self.looks.take(request, lambda: limits_of(job, offer, self.looks.context))
+        weight = self.weight(offer, takes if slot.root.is_partitionable else {})
+        return Charge(self.settings.key, request.submitter, weight, limits or ())
 
-    def _consider(self, request: Request, slot: Slot, candidates: list[_Candidate]) -> None:
-        if candidate := self._looks.take(request, lambda: self._candidate(request.job, slot)):
-            heapq.heappush(candidates, candidate)
-
-    def _candidate(self, job: Ad, slot: Slot) -> _Candidate | None:
-        offer, context, settings = slot.offer, self._looks.context, self._settings
-        if offer is None or (takes := needs(job, slot, offer, context)) is None:
-            return None
-        before, after = (
-            _number(rank.evaluate(offer, job, context)) if rank else 0
-            for rank in (settings.pre_job_rank, settings.post_job_rank)
+    def weight(self, ad: Ad, amounts: Amounts) -> float:
+        """Of the slot, or of a part of it with those amounts."""
+        if not self.settings.uses_slot_weights:
+            return 1.0
+        weight = self.settings.forced_weight or ad.lookup("slotweight")
+        if weight is None or weight == _CPUS:
+            return float(amounts["Cpus"] if "Cpus" in amounts else ad.integer("Cpus", 1))
+        value = (
+            weight.evaluate(Ad(amounts, ad), None, self.looks.context) if isinstance(weight, Expr) else weight
         )
-        standing = (-before, -_number(evaluate(job, "Rank", offer, context)), -after, next(self._order))
-        return _Candidate(standing, slot, offer, takes)
+        return round(value, 6) if isinstance(value, int | float) and 0 <= value <= WEIGHT_MAX else 1.0
 
+    def terms(self, choice: Choice) -> WireAd:
+        settings, charge, runtime_s = self.settings, choice.charge, self.runtimes[choice.request]
+        terms: WireAd = {"RemoteSubmitter": charge.submitter}
+        constraints = [settings.job_constraint] if settings.job_constraint else []
+        if settings.key:
+            terms["RemoteNegotiator"] = settings.key
+        if settings.groups:
+            group = self.shares.account(charge.submitter).group
+            negotiating = self.shares.tree.negotiating(group, charge.weight)
+            terms |= {"RemoteGroup": group.name, "RemoteNegotiatingGroup": negotiating.name}
+            terms["RemoteAutoregroup"] = negotiating is not group
+        if charge.limits:
+            terms["ConcurrencyLimits"] = spell(charge.limits)
+        if runtime_s < math.inf:
+            terms["ClaimRuntimeLimit"] = runtime_s
+        if choice.fills_a_gap:
+            constraints.append(parse(f"({settings.runtime_limit}) <= {runtime_s!r}"))
+        if constraints:
+            terms["ClaimConstraint"] = " && ".join(f"({each})" for each in constraints)
+        return terms
 
-def _number(value: Value) -> float:
-    return float(value) if isinstance(value, int | float) and value == value else 0.0
+    def let_go(self, slot: Slot, submitter: str) -> None:
+        held = self.holdings.get(submitter, {})
+        held.pop(slot, None)
+        if not held:
+            self.holdings.pop(submitter, None)
+
+    def _size_of(self, root: Slot, empty: Ad) -> float:
+        if root.is_partitionable and not self.settings.uses_slot_weights:
+            return empty.real("Cpus")
+        return self.weight(empty, {})

@@ -1,9 +1,14 @@
 """What access points want."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kuntur.classad import Ad, WireAd
-from kuntur.cm.core.slots import Slot
+from kuntur.cm.core.shares import Charge
+from kuntur.cm.core.slots import Amounts, Slot
+from kuntur.model.waits import Cause, Wait
+
+UNSUITED = (Cause.NO_SLOTS, Cause.NO_NEGOTIATOR, Cause.TOO_LARGE, Cause.REQUIREMENTS, Cause.RULED_OUT)
 
 
 @dataclass(slots=True, eq=False)
@@ -26,18 +31,56 @@ class Request:
     priority: int
     wire: WireAd
     job: Ad
+    since: float
+    """When its first job came to the front of it."""
+    first: tuple[int, int, int] = (0, 0, 0)
+    """That job's QDate, cluster and number."""
     waiting: int = 0
     proposed: int = 0
     """Matches whose claims the access point has not seen yet."""
     shunned: dict[str, float] = field(default_factory=dict)
     """By name: slots that a match came to nothing with, and until when they are left alone."""
-    reason: str = ""
+    refusals: dict[tuple[str, ...], set[tuple[object, ...]]] = field(default_factory=dict)
+    """By the attributes of a slot that were read: the values with which the two did not accept each other."""
+    least: Amounts = field(init=False)
+    """What it asks for in plain numbers. A partitionable slot with less is not worth a look."""
+    wait: Wait | None = None
     is_too_costly: bool = False
     """Holding it against a slot ran out of steps, so it is matched no more."""
+
+    def __post_init__(self) -> None:
+        asked = {name: self.job.lookup(f"request{name.lower()}") for name in ("Cpus", "Memory", "GPUs")}
+        self.least = {name: amount for name, amount in asked.items() if type(amount) is int and amount > 0}
 
     @property
     def unmet(self) -> int:
         return self.waiting - self.proposed if self.access_point.address and not self.is_too_costly else 0
+
+    @property
+    def place(self) -> tuple[int, tuple[int, int, int], int]:
+        """Among its submitter's."""
+        return -self.priority, self.first, self.shape
+
+    @property
+    def suits_no_slot(self) -> bool:
+        """As far as was last found. It only saves looks where no slot is free anyway."""
+        return self.wait is not None and self.wait.cause in UNSUITED
+
+    def exceeds(self, amounts: Amounts) -> bool:
+        return any(amounts.get(name, least) < least for name, least in self.least.items())
+
+
+class Choice(NamedTuple):
+    """A negotiator's decision."""
+
+    request: Request
+    slot: Slot
+    takes: Amounts
+    """Of what the slot has free."""
+    charge: Charge
+    fills_a_gap: bool = False
+    """It may have a draining slot only because it will end in time."""
+    victims: tuple[Slot, ...] = ()
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +88,5 @@ class Proposal:
     """A match, from when it is made until both the slot's machine and the access point have answered."""
 
     id: int
-    request: Request
-    slot: Slot
+    choice: Choice
     is_settled: bool = False

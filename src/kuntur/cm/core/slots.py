@@ -1,56 +1,106 @@
 """The slots of the pool, as their execution points last described them."""
 
-from collections import Counter
+import itertools
+from collections import Counter, deque
+from collections.abc import Hashable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from kuntur.classad import Ad, Expr, ad_from_wire
+from kuntur.cm.core.shares import Charge
+from kuntur.model.clock import Now
 from kuntur.protocol.matching import Slots
+
+STARTS_KEPT = 256
+
+Amounts = dict[str, int]
+"""By resource."""
 
 
 @dataclass(slots=True, eq=False)
 class Slot:
     name: str
     link: int
-    ad: Ad
-    """As advertised."""
-    promised: dict[int, dict[str, int]] = field(default_factory=dict)
+    number: int
+    """In order of arrival, which settles ties."""
+    ad: Ad = field(default_factory=Ad)
+    """As advertised. It is empty once the slot has gone."""
+    heard_at: float = 0.0
+    parent: "Slot | None" = None
+    parts: dict["Slot", None] = field(default_factory=dict)
+    is_partitionable: bool = False
+    resources: list[str] = field(default_factory=list)
+    promised: dict[int, Amounts] = field(default_factory=dict)
     """By match that the execution point has not answered yet: the resources that it takes."""
     taken: Counter[str] = field(default_factory=Counter)
     """The sum of those."""
+    left: Amounts = field(default_factory=dict)
+    """What a partitionable slot has, less what is promised."""
     offer: Ad | None = None
     """The ad less what is promised, as a new object on each change. None if nothing more can be had."""
+    ranks: dict[Hashable, tuple[float, float, float] | None] = field(default_factory=dict)
+    """What rounds have made of the offer."""
+    claim: str = ""
+    began_at: float = 0.0
+    """When its present job started."""
+    is_surveyed: bool = False
+    """The negotiators have decided whose it is."""
+    charge: Charge | None = None
+    charged_claim: str = ""
+    is_doomed: bool = False
+    """A match that is under way preempts it."""
 
     @property
-    def is_partitionable(self) -> bool:
-        return self.ad.lookup("partitionableslot") is True
+    def root(self) -> "Slot":
+        return self.parent or self
+
+    def amounts(self) -> Amounts:
+        return {name: self.ad.integer(name) for name in self.resources}
 
     def reckon(self) -> None:
-        if self.ad.lookup("state") != "Unclaimed" or (self.promised and not self.is_partitionable):
-            self.offer = None
-            return
-        offer = Ad({name: self.ad.integer(name) - amount for name, amount in self.taken.items()}, self.ad)
-        self.offer = offer if offer.integer("Cpus") > 0 or not self.is_partitionable else None
+        self.offer, self.ranks = None, {}
+        is_open = self.ad.lookup("state") == "Unclaimed"
+        if self.is_partitionable:
+            self.left = {name: amount - self.taken[name] for name, amount in self.amounts().items()}
+            if is_open and self.left.get("Cpus", 0) > 0:
+                self.offer = Ad(self.left, self.ad)
+        elif is_open and not self.promised:
+            self.offer = Ad(parent=self.ad)
 
     def when_empty(self) -> Ad:
         """The ad as it would be with no job on the slot."""
-        resources = self.ad.text("MachineResources").split() if self.is_partitionable else []
+        resources = self.resources if self.is_partitionable else []
         return Ad({name: self.ad.integer(f"TotalSlot{name}") for name in resources}, self.ad)
+
+
+class Start(NamedTuple):
+    """A job began on a part of a partitionable slot."""
+
+    at: float
+    root: Slot
+    submitter: str
+    part: Ad
 
 
 @dataclass(slots=True)
 class _Machine:
     ad: Ad = field(default_factory=Ad)
     slots: dict[str, Slot] = field(default_factory=dict)
+    roots: dict[int, Slot] = field(default_factory=dict)
 
 
 class Pool:
     def __init__(self) -> None:
         self._machines: dict[int, _Machine] = {}
+        self._numbers = itertools.count()
+        self.roots: dict[Slot, None] = {}
+        """All but the dynamic slots."""
         self.free: dict[Slot, None] = {}
         self.fresh: dict[Slot, None] = {}
         """Free slots that have changed since waiting shapes were last held against them."""
-        self.cpus_in_use: Counter[str] = Counter()
-        """By submitter."""
+        self.ranking: dict[Slot, None] = {}
+        """Roots whose Rank may prefer one job to another."""
+        self.starts: deque[Start] = deque(maxlen=STARTS_KEPT)
         self.job_attributes: set[str] = set()
         """All that slots refer to in jobs."""
 
@@ -62,58 +112,78 @@ class Pool:
         firsts = (next(iter(machine.slots.values()), None) for machine in self._machines.values())
         return [slot.link for slot in firsts if slot and slot.name.partition("@")[2] in machines]
 
-    def update(self, link: int, news: Slots) -> None:
+    def update(self, link: int, news: Slots, now: Now) -> list[Slot]:
+        """Returns the slots that have changed or gone. Each must then be reckoned."""
+        is_first = link not in self._machines
         machine = self._machines.setdefault(link, _Machine())
         if news.machine is not None:
             machine.ad = ad_from_wire(news.machine)
-        for name in news.gone:
-            if name in machine.slots:
-                self._withdraw(machine.slots.pop(name))
-        for name, own in news.changed.items():
-            ad = ad_from_wire(own, machine.ad)
-            slot = machine.slots.setdefault(name, Slot(name, link, Ad()))
-            self._charge(slot, -1)
-            slot.ad = ad
-            self._charge(slot, 1)
-        for slot in (
-            machine.slots.values()
-            if news.machine is not None
-            else map(machine.slots.__getitem__, news.changed)
-        ):
+        gone = [self._withdraw(machine.slots.pop(name)) for name in news.gone if name in machine.slots]
+        ads = [(name, ad_from_wire(own, machine.ad)) for name, own in news.changed.items()]
+        for name, ad in sorted(ads, key=lambda each: each[1].lookup("dynamicslot") is True):
+            if name not in machine.slots:
+                machine.slots[name] = Slot(name, link, next(self._numbers))
+            self._describe(machine.slots[name], ad, machine, is_first, now)
+        changed = [machine.slots[name] for name in (news.changed if news.machine is None else machine.slots)]
+        for slot in changed:
             slot.ad.parent = machine.ad
-            self.reckon(slot)
-            if slot.offer is not None:
-                self._note_references(slot.ad)
+            if slot.parent is None and (news.machine is not None or slot not in self.roots):
+                self._learn(slot)
+        return gone + changed
 
-    def remove(self, link: int) -> None:
-        for slot in self._machines.pop(link, _Machine()).slots.values():
-            self._withdraw(slot)
+    def remove(self, link: int) -> list[Slot]:
+        return list(map(self._withdraw, self._machines.pop(link, _Machine()).slots.values()))
 
     def reckon(self, slot: Slot, is_news: bool = True) -> None:
+        """A slot is news in any case if it has more to offer than it had."""
+        was_free, had = slot.offer is not None, slot.left
         slot.reckon()
         if slot.offer is None:
             self.free.pop(slot, None)
             self.fresh.pop(slot, None)
-        else:
-            self.free[slot] = None
-            if is_news:
-                self.fresh[slot] = None
+            return
+        self.free[slot] = None
+        if is_news or not was_free or any(left > had.get(name, 0) for name, left in slot.left.items()):
+            self.fresh[slot] = None
 
-    def _withdraw(self, slot: Slot) -> None:
-        self._charge(slot, -1)
-        slot.ad = Ad()
-        self.reckon(slot)
+    def _describe(self, slot: Slot, ad: Ad, machine: _Machine, is_first: bool, now: Now) -> None:
+        claim, job = ad.text("PublicClaimId"), ad.lookup("jobid")
+        has_begun = claim != slot.claim or job not in (None, slot.ad.lookup("jobid"))
+        slot.ad, slot.claim, slot.heard_at = ad, claim, now.steady
+        slot.is_partitionable = ad.lookup("partitionableslot") is True
+        slot.resources = ad.text("MachineResources").split()
+        if ad.lookup("dynamicslot") is not True:
+            machine.roots[ad.integer("SlotID")] = slot
+        elif parent := slot.parent or machine.roots.get(ad.integer("SlotID")):
+            slot.parent, parent.parts[slot] = parent, None
+        if has_begun and is_first:
+            slot.began_at = now.steady - max(0.0, now.wall - ad.real("JobStart", now.wall))
+        elif has_begun:
+            slot.began_at = now.steady
+            if slot.parent:
+                self.starts.append(Start(now.steady, slot.parent, submitter_of(ad), ad))
 
-    def _charge(self, slot: Slot, sign: int) -> None:
-        user, _, domain = slot.ad.text("RemoteUser").partition("@")
-        if user:
-            submitter = f"{slot.ad.text('AccountingGroup').partition('@')[0] or user}@{domain}"
-            self.cpus_in_use[submitter] += sign * slot.ad.integer("Cpus")
-            if not self.cpus_in_use[submitter]:
-                del self.cpus_in_use[submitter]
-
-    def _note_references(self, ad: Ad) -> None:
-        for value in ad.values():
+    def _learn(self, root: Slot) -> None:
+        self.roots[root] = None
+        self.ranking.pop(root, None)
+        if isinstance(root.ad.lookup("rank"), Expr):
+            self.ranking[root] = None
+        for value in root.ad.values():
             if isinstance(value, Expr):
                 self.job_attributes |= value.references.target
-                self.job_attributes.update(key for key in value.references.bare if ad.lookup(key) is None)
+                self.job_attributes.update(
+                    key for key in value.references.bare if root.ad.lookup(key) is None
+                )
+
+    def _withdraw(self, slot: Slot) -> Slot:
+        slot.ad, slot.claim = Ad(), ""
+        self.roots.pop(slot, None)
+        self.ranking.pop(slot, None)
+        if slot.parent:
+            del slot.parent.parts[slot]
+        return slot
+
+
+def submitter_of(ad: Ad) -> str:
+    """Who is charged for a slot, if anybody is."""
+    return ad.text("RemoteSubmitter") or ad.text("RemoteUser")

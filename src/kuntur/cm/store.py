@@ -1,0 +1,48 @@
+"""The file that keeps the accounts. It is replaced whole, so a crash leaves the old or the new."""
+
+import os
+
+import msgspec
+
+from kuntur.cm.core.books import Saved
+from kuntur.model.errors import KunturError
+from kuntur.model.formats import refuse_if_newer
+
+ACCOUNTS_FILE = "accounts.json"
+FORMAT = 1
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+def read_accounts(folder: str) -> Saved | None:
+    path = os.path.join(folder, ACCOUNTS_FILE)
+    try:
+        with open(path, "rb") as file:
+            content = file.read()
+        refuse_if_newer(path, msgspec.json.decode(content, type=_Header).format, FORMAT)
+        return msgspec.json.decode(content, type=Saved)
+    except FileNotFoundError:
+        return None
+    except (OSError, msgspec.DecodeError) as error:
+        advice = "Restore it with `kuntur pool restore`, or remove it to start all accounts afresh"
+        raise KunturError(f"Cannot read the accounts in {path}: {error}. {advice}") from None
+
+
+def encode(saved: Saved) -> bytes:
+    return msgspec.json.encode({"format": FORMAT} | msgspec.structs.asdict(saved))
+
+
+def write_accounts(folder: str, content: bytes) -> None:
+    path = os.path.join(folder, ACCOUNTS_FILE)
+    with open(f"{path}.new", "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file)
+    os.replace(file.name, path)
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
