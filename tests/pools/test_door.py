@@ -121,11 +121,14 @@ def test_nobody_changes_fetches_or_reads_the_secrets_of_anothers_job(head):
         +Owner = "bob"
         queue
     """)
-    bob = head.token("bob@head")
+    bob, lent = head.token("bob@head"), head.token("kuntur@head", "READ")
     for tool in ("condor_rm", "condor_release"):
         head.bob.run(tool, f"{job}.0", status=1)
     head.bob.run("condor_qedit", job, "Args", '"x"', status=None)
-    assert ask(head, "ap", f"GET /v1/spool/{job}.0/output", bob)[0] == 403
+    for route, need in ROUTES["ap"].items():
+        for token in (bob, lent) if "{job}" in route else ():
+            status, text = ask(head, "ap", concrete(route.replace("{job}", f"{job}.0")), token)
+            assert status == 403 or (need == "READ" and "sesame" not in text), route
     assert ask(head, "ap", "POST /v1/jobs/act", bob, {"action": "remove", "constraint": "true"})[0] == 200
     assert (
         head.alice.output("condor_q", job, "-af", "Owner", "JobStatus", "Environment") == "alice 5 KEY=sesame"
@@ -133,7 +136,7 @@ def test_nobody_changes_fetches_or_reads_the_secrets_of_anothers_job(head):
 
     guess = 'regexp("sesame", strcat(Environment ?: "", TransferInput))'
     assert "sesame" not in head.bob.output("condor_q", job, "-long")
-    assert "sesame" not in ask(head, "ap", "POST /v1/jobs/query", head.token("kuntur@head", "READ"), {})[1]
+    assert "sesame" not in ask(head, "ap", "POST /v1/jobs/query", lent, {})[1]
     for viewer, found in ((head.alice, "1"), (head.bob, "0")):
         assert f"query: {found} jobs" in viewer.output("condor_q", "-allusers", "-constraint", guess)
     summary = ask(head, "ap", "POST /v1/jobs/summary", bob, {"group_by": ["Environment", "TransferInput"]})

@@ -115,6 +115,15 @@ def test_the_access_point(tmp_path, seed):
     assert desk.job(f"{desk.submit()}.0")
 
 
+@pytest.mark.parametrize("cpus", ['real("NaN")', 'real("INF")', "1e300"])
+def test_a_job_ends_on_a_slot_of_no_real_size(tmp_path, cpus):
+    desk = Desk(tmp_path)
+    desk.submit()
+    desk.offer(Cpus=cpus)
+    desk.end()
+    assert desk.events() == [0, 1, 5]
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_execution_point(tmp_path, seed):
     rig, stranger = Rig(tmp_path), Stranger(seed)

@@ -25,7 +25,7 @@ from kuntur.model.identity import Level
 from kuntur.model.service import service_uid
 from kuntur.net.door import needing
 from kuntur.net.query import Answerer
-from kuntur.net.serving import AUDITED, OBJECTIONS, USER, answer, read, stream
+from kuntur.net.serving import AUDITED, USER, answer, read, stream
 from kuntur.net.tasks import now
 from kuntur.protocol import requests
 
@@ -128,9 +128,7 @@ class Api:
         return await stream(request, self._once_committed(slices))
 
     def _viewer(self, request: web.Request) -> Viewer:
-        """A machine may hand its users a token to READ in the name of the pool's own account."""
-        user, may_write = request[USER], Level.WRITE not in request[OBJECTIONS]
-        return Viewer(user, may_write and user in self._core.queue.settings.superusers)
+        return Viewer(request[USER], request[USER] in self._core.queue.settings.superusers)
 
     async def _once_committed(self, slices: Iterable[list[Any]]) -> AsyncIterator[list[Any]]:
         """Memory runs ahead of the disk, and nobody is told what a crash could take back.

@@ -137,8 +137,7 @@ class Door:
         objections = request[OBJECTIONS] = await self._access.objections(identity, address)
         if need in objections:
             raise Refused(f"{identity.name} lacks the level {need}: {objections[need]}", 403)
-        user, _, domain = identity.name.partition("@")
-        request[USER] = user if domain.lower() == self._domain.lower() else identity.name
+        request[USER] = self._user_of(identity, objections)
         if timer := self._strangers.pop(request.protocol, None):
             timer.cancel()
         if tls and "Upgrade" in request.headers:
@@ -155,6 +154,12 @@ class Door:
             self._in_hand[user] -= 1
             if not self._in_hand[user]:
                 del self._in_hand[user]
+
+    def _user_of(self, identity: Identity, objections: dict[Level, str]) -> str:
+        user, _, domain = identity.name.partition("@")
+        # A machine lends its users the pool's own name to read with, which must not make them superusers.
+        is_lent = Level.WRITE in objections and user == user_name(service_uid() or 0)
+        return user if domain.lower() == self._domain.lower() and not is_lent else identity.name
 
     def _by_uid(self, peer: socket.socket) -> Identity:
         uid = peer_uid(peer)

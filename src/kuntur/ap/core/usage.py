@@ -72,6 +72,7 @@ def resource_table(job: Job, attempt: Attempt, now: float, context: Context) -> 
     for name, amount in used.items():
         table[f"{name}Usage"] = amount
         for column, attribute in ((f"Request{name}", f"Request{name}"), (name, f"{name}Provisioned")):
-            if isinstance(value := evaluate(job, attribute, None, context), int | float):
+            value = evaluate(job, attribute, None, context)
+            if isinstance(value, int | float) and abs(value) < 2**62:  # which leaves out NaN too
                 table[column] = int(value)
     return table
