@@ -90,9 +90,9 @@ def test_a_slot_overrides_its_type_which_overrides_the_machine(tmp_path):
 
 
 def test_a_setting_for_one_slot_that_nothing_reads_is_named(tmp_path):
-    text = "SLOT1_STARTD_ATTRS = Rack\nSLOT1_Rack = 1\nSLOT2_START = true\nSLOT_TYPE_1_BACKFILL = true"
+    text = "SLOT1_STARTD_ATTRS = Rack\nSLOT1_Rack = 1\nSLOT2_START = true\nSLOT_TYPE_1_EXECUTE = /x"
     (warning,) = unused_slot_settings(config_of(tmp_path, text))
-    assert "line 7: SLOT_TYPE_1_BACKFILL has no effect" in warning
+    assert "line 7: SLOT_TYPE_1_EXECUTE has no effect" in warning
 
 
 def test_dynamic_slots_are_rounded_up_and_given_back(tmp_path):

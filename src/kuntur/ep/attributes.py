@@ -3,15 +3,27 @@
 import re
 from collections.abc import Iterable
 
-from kuntur.classad import Ad, Expr, ParseError, Stored, parse, parse_stored
+from kuntur.classad import Ad, Expr, Stored, parse
 from kuntur.config import Config
-from kuntur.ep.core.terms import Amounts, SlotPlan
+from kuntur.ep.core.stock import Amounts
+from kuntur.ep.core.terms import Attributes, Devices, SlotPlan
 from kuntur.ep.files.accounts import SLOT_USER
+from kuntur.ep.values import attribute_names, stored
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
 
-Attributes = dict[str, Stored]
-
-_POLICY = {"Start": "START", "IsOwner": "IS_OWNER", "MachineMaxVacateTime": "MachineMaxVacateTime"}
+_POLICY = {
+    "Start": "START",
+    "Rank": "RANK",
+    "IsOwner": "IS_OWNER",
+    "SlotWeight": "SLOT_WEIGHT",
+    "MaxJobRetirementTime": "MaxJobRetirementTime",
+    "MachineMaxVacateTime": "MachineMaxVacateTime",
+}
+_RULES = ("WANT_SUSPEND", "SUSPEND", "CONTINUE", "PREEMPT", "WANT_VACATE", "KILL")
+_HOLDING = ("WANT_HOLD", "WANT_HOLD_REASON", "WANT_HOLD_SUBCODE")
+_PRIVATE_POLICY = (*_RULES, *(f"{rule}_VANILLA" for rule in _RULES), *_HOLDING)
+_OWNERS_SIGNS = {"keyboardidle", "consoleidle", "loadavg", "totalloadavg", "totalcondorloadavg"}
+_BUILT_IN = ("Cpus", "Memory", "Disk")
 _TEXTS = {
     "Machine": "FULL_HOSTNAME",
     "Arch": "ARCH",
@@ -35,14 +47,16 @@ _INTEGERS = {
     "DetectedCpus": "DETECTED_CPUS",
     "DetectedMemory": "DETECTED_MEMORY",
 }
-_LISTS = ("STARTD_ATTRS", "STARTD_EXPRS")
+_LISTS = ("STARTD_ATTRS", "STARTD_EXPRS", "STARTD_LATCH_EXPRS")
 _PER_SLOT = re.compile(r"(?P<prefix>slot(?:_type_)?[0-9]+_)(?P<setting>.+)", re.IGNORECASE)
 _STRING_OR_SCOPE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w.])(my|target)\.', re.IGNORECASE)
 
 
-def machine_attributes(config: Config, name: str, totals: Amounts, known: Attributes) -> Attributes:
+def machine_attributes(
+    config: Config, name: str, totals: Amounts, devices: dict[str, Devices], known: Attributes
+) -> Attributes:
     """`known` is what the rest of the role has to say. STARTD_ATTRS has the last word."""
-    fits = (f"MY.{resource} > 0 && (TARGET.Request{resource} ?: 0) <= MY.{resource}" for resource in totals)
+    fits = (_fits(resource, resource in devices) for resource in totals)
     attributes: Attributes = {
         "MyType": "Machine",
         "TargetType": "Job",
@@ -59,6 +73,8 @@ def machine_attributes(config: Config, name: str, totals: Amounts, known: Attrib
         "HasReconnect": True,
         "Rank": 0.0,
         "CurrentRank": 0.0,
+        "RetirementTimeRemaining": 0,
+        **dict.fromkeys(("JobPreemptions", "JobRankPreemptions", "JobUserPrioPreemptions"), 0),
         "SlotWeight": parse("Cpus"),
         "WithinResourceLimits": parse(" && ".join(fits)),
         "Requirements": parse("START && WithinResourceLimits"),
@@ -68,20 +84,63 @@ def machine_attributes(config: Config, name: str, totals: Amounts, known: Attrib
     return Ad(attributes | _configured(config, [""], _POLICY | _listed(config, [""]))).own()
 
 
+def _fits(resource: str, has_ids: bool) -> str:
+    wanted = f"(TARGET.Request{resource} ?: 0)"
+    if resource in _BUILT_IN:
+        return f"MY.{resource} > 0 && {wanted} <= MY.{resource}"
+    count = f"(MY.{resource} ?: 0)"
+    if has_ids:
+        suitable = f"countMatches(TARGET.Require{resource}, MY.Available{resource})"
+        # The job's test is undefined outside a device's ad, so only its text shows whether there is one.
+        count = f'(unparse(TARGET.Require{resource}) == "" ? {count} : {suitable})'
+    return f"{wanted} <= {count}"
+
+
 def with_attributes(config: Config, plan: SlotPlan) -> SlotPlan:
     prefixes = [f"SLOT{plan.id}_", f"SLOT_TYPE_{plan.type_id}_"]
     attributes = _configured(config, [""], _listed(config, prefixes))
     attributes |= _configured(config, prefixes, _POLICY | _listed(config, ["", *prefixes]))
     if plan.partitionable:
         attributes |= {f"Consumption{resource}": _consumption(config, resource) for resource in plan.amounts}
-    return plan._replace(attributes=attributes)
+    if plan.backfill:
+        attributes["BackfillSlot"] = True
+        attributes["Requirements"] = parse(
+            "START && WithinResourceLimits && isUndefined(MY.ResourceConflict)"
+        )
+    for attribute, setting in (("KeyboardIdle", "KEYBOARD"), ("ConsoleIdle", "CONSOLE")):
+        if 0 < config.integer(f"SLOTS_CONNECTED_TO_{setting}") < plan.id:
+            boost_s = config.integer("DISCONNECTED_KEYBOARD_IDLE_BOOST")
+            attributes[attribute] = parse(f"MyCurrentTime - DaemonStartTime + {boost_s}")
+    return plan._replace(attributes=attributes, policy=_private_policy(config, prefixes))
+
+
+def _private_policy(config: Config, prefixes: list[str]) -> Attributes:
+    policy = _configured(config, [*prefixes, ""], {name: name for name in _PRIVATE_POLICY})
+    for rule in _RULES:
+        if f"{rule}_VANILLA" in policy:
+            policy[f"{rule}_OTHERWISE"] = policy.get(rule, False)
+            policy[rule] = parse(f"TARGET.JobUniverse =?= 5 ? MY.{rule}_VANILLA : MY.{rule}_OTHERWISE")
+    return policy
+
+
+def watches_jobs(plans: Iterable[SlotPlan]) -> bool:
+    return any(plan.policy.get(rule) for plan in plans for rule in ("SUSPEND", "PREEMPT", "KILL"))
+
+
+def watches_owner(machine: Attributes, plans: Iterable[SlotPlan]) -> bool:
+    ads = [machine, *(ad for plan in plans for ad in (plan.attributes, plan.policy))]
+    references = (value.references for ad in ads for value in ad.values() if isinstance(value, Expr))
+    return any(_OWNERS_SIGNS & (each.bare | each.my) for each in references)
 
 
 def unused_slot_settings(config: Config) -> list[str]:
     """A warning for each setting for some slots that is neither a policy nor a listed attribute."""
     per_slot = {name: found for name in config.names() if (found := _PER_SLOT.fullmatch(name))}
     listed = _listed(config, {"", *(found["prefix"] for found in per_slot.values())})
-    used = {name.lower() for name in (*listed, *_POLICY.values(), *_LISTS, "PARTITIONABLE")}
+    used = {
+        name.lower()
+        for name in (*listed, *_POLICY.values(), *_PRIVATE_POLICY, *_LISTS, "PARTITIONABLE", "BACKFILL")
+    }
     return [
         f"{config.origin(name)}: {name} has no effect: it is not supported for one slot, nor in STARTD_ATTRS"
         for name, found in per_slot.items()
@@ -89,25 +148,10 @@ def unused_slot_settings(config: Config) -> list[str]:
     ]
 
 
-def stored(config: Config, setting: str) -> Stored | None:
-    text = config.text(setting)
-    try:
-        return parse_stored(text, old=True) if text else None
-    except ParseError as error:
-        raise config.error(
-            setting, f"is not a ClassAd expression (text needs double quotes): {error}"
-        ) from None
-
-
 def _listed(config: Config, prefixes: Iterable[str]) -> dict[str, str]:
     """The attributes that STARTD_ATTRS names, each with its setting."""
-    names = {}
-    for setting in (prefix + name for prefix in prefixes for name in _LISTS):
-        for name in config.words(setting):
-            if not (name.isascii() and name.isidentifier()):
-                raise config.error(setting, f"lists {name!r:.60}, which is not an attribute's name")
-            names[name] = name
-    return names
+    settings = (prefix + name for prefix in prefixes for name in _LISTS)
+    return {name: name for setting in settings for name in attribute_names(config, setting)}
 
 
 def _configured(config: Config, prefixes: list[str], settings: dict[str, str]) -> Attributes:
@@ -124,7 +168,7 @@ def _consumption(config: Config, resource: str) -> Stored:
     """The setting is written from the job's side, and the attribute is evaluated from the slot's."""
     expression = stored(config, f"MODIFY_REQUEST_EXPR_REQUEST{resource.upper()}")
     if expression is None:
-        return parse(f"TARGET.Request{resource}")
+        return parse(f"TARGET.Request{resource} ?: 0")
     if not isinstance(expression, Expr):
         return expression
     other = {"my": "TARGET.", "target": "MY."}

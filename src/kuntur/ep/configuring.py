@@ -2,13 +2,16 @@
 
 import os
 import pwd
+from collections.abc import Mapping
 from contextlib import suppress
 
+from kuntur.classad import Ad
 from kuntur.config import Config
-from kuntur.ep.attributes import Attributes, machine_attributes, stored, with_attributes
-from kuntur.ep.core.terms import Terms
+from kuntur.ep.attributes import machine_attributes, watches_jobs, watches_owner, with_attributes
+from kuntur.ep.core.terms import Attributes, Terms
 from kuntur.ep.layout import machine_totals, plan_slots
-from kuntur.model.arguments import split_environment, split_plain_environment
+from kuntur.ep.resources import Resources, read_resources
+from kuntur.ep.values import attribute_names, environment, stored
 from kuntur.model.service import service_uid
 from kuntur.transform import load_user_maps
 
@@ -23,10 +26,22 @@ def name_of(config: Config, local: bool) -> str:
     return name if "@" in name.rstrip("@") else f"{name.rstrip('@')}@{host}"
 
 
-def read_terms(config: Config, name: str, local: bool, free_disk_kb: int, known: Attributes) -> Terms:
-    """Raises ConfigError."""
+def read_terms(
+    config: Config,
+    name: str,
+    local: bool,
+    free_disk_kb: int,
+    known: Attributes,
+    inventories: Mapping[str, Ad] = {},
+) -> Terms:
+    """`inventories` has what programs printed of resources. Raises ConfigError."""
     config.check_security()
-    totals = machine_totals(config, free_disk_kb)
+    resources = Resources({}, {}, {}) if local else read_resources(config, inventories)
+    totals = machine_totals(config, free_disk_kb) | resources.totals
+    plans = () if local else plan_slots(config, totals, resources.devices)
+    slots = tuple(with_attributes(config, plan) for plan in plans)
+    known = known | resources.attributes | ({"Name": name} if local else {})
+    machine = machine_attributes(config, name, totals, resources.devices, known)
     has_access_point = local or "SCHEDD" in map(str.upper, config.words("DAEMON_LIST"))
     worklife_s = config.integer("CLAIM_WORKLIFE")
     return Terms(
@@ -34,14 +49,24 @@ def read_terms(config: Config, name: str, local: bool, free_disk_kb: int, known:
         home=f"{os.uname().nodename}:{config.text('LOCAL_DIR')}",
         home_address=os.path.join(config.text("DAEMON_SOCKET_DIR"), "ap") if has_access_point else None,
         local=local,
-        machine=machine_attributes(config, name, totals, (known | {"Name": name}) if local else known),
-        slots=() if local else tuple(with_attributes(config, plan) for plan in plan_slots(config, totals)),
+        machine=machine,
+        totals=totals,
+        devices=resources.devices,
+        outside_gpu_memory_mb=config.integer("GPU_OUTSIDE_MEMORY_MAX"),
+        gpu_patience_s=config.integer("GPU_RESPONSE_TIMEOUT"),
+        slots=slots,
+        watches_jobs=watches_jobs(slots),
+        watches_owner=watches_owner(machine, slots),
+        draining_start=config.expression("DEFAULT_DRAINING_START_EXPR"),
+        latches=attribute_names(config, "STARTD_LATCH_EXPRS"),
+        shared_attributes=attribute_names(config, "STARTD_SLOT_ATTRS"),
         worklife_s=None if worklife_s < 0 else worklife_s,
         worklife_shields=config.is_set("CLAIM_WORKLIFE"),
         poll_s=max(1, config.integer("POLLING_INTERVAL")),
         first_report_s=max(1, config.integer("STARTER_INITIAL_UPDATE_INTERVAL")),
         report_s=max(1, config.integer("STARTER_UPDATE_INTERVAL")),
         job_attributes=tuple(config.words("STARTD_JOB_ATTRS")),
+        wrapper="" if local else _wrapper(config),
         environment=_environment(config, local),
         sets_home=config.boolean("STARTER_SETS_HOME_ENV"),
         thread_variables=tuple(config.words("STARTER_NUM_THREADS_ENV_VARS")),
@@ -49,6 +74,13 @@ def read_terms(config: Config, name: str, local: bool, free_disk_kb: int, known:
         keeps_history=not local and bool(config.text("STARTD_HISTORY")),
         user_maps=load_user_maps(config),
     )
+
+
+def _wrapper(config: Config) -> str:
+    path = config.text("USER_JOB_WRAPPER")
+    if path and not (os.path.isabs(path) and os.path.isfile(path)):
+        raise config.error("USER_JOB_WRAPPER", f"must be the full path of a program, and {path} is not")
+    return path
 
 
 def _environment(config: Config, local: bool) -> dict[str, str]:
@@ -62,10 +94,4 @@ def _environment(config: Config, local: bool) -> dict[str, str]:
         with suppress(KeyError):  # a container may run under a bare number
             if os.path.isdir(home := pwd.getpwuid(os.geteuid()).pw_dir):
                 variables["HOME"] = home
-    text = config.text("STARTER_JOB_ENVIRONMENT")
-    try:
-        if len(text) > 1 and text[0] == text[-1] == '"':
-            return variables | split_environment(text[1:-1].replace('""', '"'))
-        return variables | split_plain_environment(text)
-    except ValueError as error:
-        raise config.error("STARTER_JOB_ENVIRONMENT", f"is not an environment: {error}") from None
+    return variables | environment(config, "STARTER_JOB_ENVIRONMENT")

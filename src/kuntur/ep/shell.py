@@ -19,10 +19,17 @@ from kuntur.ep.configuring import name_of, read_terms
 from kuntur.ep.core import actions, events
 from kuntur.ep.core.point import ExecutionPoint
 from kuntur.ep.core.terms import Terms
+from kuntur.ep.cron import Cron
+from kuntur.ep.cron_jobs import read_cron, runs_benchmarks
+from kuntur.ep.drain_requests import DrainRequests
 from kuntur.ep.errands import Errands
 from kuntur.ep.files import Sandboxes
+from kuntur.ep.gpu_watch import GpuWatch
 from kuntur.ep.guests import estrange
+from kuntur.ep.hardware import benchmarks, this_processor
 from kuntur.ep.history import History
+from kuntur.ep.inventory import Inventories
+from kuntur.ep.senses import Senses
 from kuntur.ep.tunnels import answer_knock
 from kuntur.keeper.client import KeeperClient
 from kuntur.model.identity import Level
@@ -48,6 +55,11 @@ class Shell:
         self._sandboxes = Sandboxes(config, local)
         self._errands = Errands(self._sandboxes, self._handle)
         self._history = History(config)
+        self._inventories = Inventories()
+        self._senses = Senses(self._started_at)
+        self._cron = Cron(self._handle, lambda: self._core.machine)
+        self._gpus = GpuWatch(self._handle)
+        self._drains = DrainRequests(config, self._handle, self._errands.ready)
         self._core = ExecutionPoint(self._terms(config), random.SystemRandom(), now())
         self._alarm = Alarm(lambda: self._handle(events.Tick()))
         self._keeper = KeeperClient(
@@ -67,6 +79,8 @@ class Shell:
             Level.ADMINISTRATOR,
             web.post("/v1/vacate", self._on_vacate),
             web.post("/v1/retire", self._on_retire),
+            web.post("/v1/drain", self._drains.on_drain),
+            web.post("/v1/undrain", self._drains.on_cancel),
         )
 
     async def start(self) -> None:
@@ -80,7 +94,7 @@ class Shell:
         self._sandboxes.reconfigure(config)
         self._history.reconfigure(config)
         self._config = config
-        self._handle(events.Configured(self._terms(config)))
+        self._configure()
 
     def status(self) -> dict[str, Any]:
         return self._core.summary()
@@ -90,6 +104,10 @@ class Shell:
         self._handle(events.Shutdown(fast))
         await self._finished.wait()
         self._errands.interrupt_all()
+        self._gpus.close()
+        await self._cron.close()
+        if not self._local:
+            self._drains.forget()
         links = [link for link in (self._manager, *self._links.values()) if link]
         chores = [self._history.close(), *(link.flushed() for link in links)]
         await asyncio.wait(map(background, chores), timeout=LAST_WORDS_S)
@@ -99,7 +117,21 @@ class Shell:
 
     def _terms(self, config: Config) -> Terms:
         known = self._sandboxes.attributes() | {"DaemonStartTime": self._started_at}
-        return read_terms(config, self._name, self._local, self._free_disk_kb, known)
+        if self._local:
+            return read_terms(config, self._name, True, self._free_disk_kb, known)
+        read_cron(config)  # for its mistakes
+        known |= this_processor() | (benchmarks() if runs_benchmarks(config) else {})
+        return read_terms(
+            config, self._name, False, self._free_disk_kb, known, self._inventories.take(config)
+        )
+
+    def _configure(self) -> None:
+        terms = self._terms(self._config)
+        self._handle(events.Configured(terms))
+        self._sense()
+        if not self._local:
+            self._cron.reconfigure(read_cron(self._config))
+            self._gpus.reconfigure(terms)
 
     def _handle(self, event: events.Event) -> None:
         for action in self._core.handle(event, now()):
@@ -125,6 +157,10 @@ class Shell:
         elif isinstance(order, actions.HangUp):
             self._diallers.pop(order.address).cancel()
             self._links.pop(order.address, None)
+        elif isinstance(order, actions.Sense):
+            asyncio.get_running_loop().call_soon(self._sense)
+        elif isinstance(order, actions.DrainEnded):
+            self._drains.ended(order.then)
         elif isinstance(order, actions.Recovered):
             self._tasks.append(background(self._serve_pool()))
         else:
@@ -140,10 +176,12 @@ class Shell:
 
     async def _serve_pool(self) -> None:
         await self._errands.clear_leftovers()
-        self._handle(events.Configured(self._terms(self._config)))
+        self._configure()
         self._errands.ready.set()
         if self._local:
             return
+        self._drains.resume()
+        await self._gpus.first_reading()
         config = self._config
         address = socket_of(config, "cm") if direct_address(config) else central_manager_address(config)
         self._tasks.append(
@@ -155,10 +193,7 @@ class Shell:
             self._sense()
 
     def _sense(self) -> None:
-        clock = time.localtime()
-        self._handle(
-            events.Sensed(os.getloadavg()[0], (clock.tm_wday + 1) % 7, clock.tm_hour * 60 + clock.tm_min)
-        )
+        self._handle(self._senses.read(self._config))
 
     async def _hear_manager(self, link: Link) -> None:
         self._manager = link

@@ -1,14 +1,15 @@
 """An execution point's jobs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import islice, takewhile
+from typing import Any
 
 from kuntur.classad import Ad, parse, truth
 from kuntur.classad2 import ClassAd
 from kuntur.classad2.classes import unwrap_ad, wrap_ad
 from kuntur.client.central_manager import is_this_machine
-from kuntur.htcondor2.enums import VacateType
-from kuntur.htcondor2.errors import HTCondorIOError, HTCondorValueError, NotSupported, translated, unsupported
+from kuntur.htcondor2.enums import CompletionType, DrainType, VacateType
+from kuntur.htcondor2.errors import HTCondorIOError, HTCondorValueError, NotSupported, translated
 from kuntur.htcondor2.locations import connect
 from kuntur.htcondor2.selecting import Constraint, Since, constraint_of, projection_of, until_of
 from kuntur.htcondor2.settings import current
@@ -60,9 +61,34 @@ class Startd:
         projected = (Ad((name, ad[name]) for name in names if name in ad) if names else ad for ad in ads)
         return [wrap_ad(ad, self._ad_class) for ad in projected]
 
-    drainJobs = cancelDrainJobs = unsupported("Draining", "condor_off -peaceful -startd lets jobs finish")
+    @translated()
+    def drainJobs(
+        self,
+        drain_type: DrainType = DrainType.Graceful,
+        on_completion: CompletionType = CompletionType.Nothing,
+        check_expr: str | None = None,
+        start_expr: str | None = None,
+        reason: str | None = None,
+    ) -> str:
+        """Begin to drain the machine, as condor_drain does. Returns an id for cancelDrainJobs."""
+        then = CompletionType(on_completion)
+        body = {
+            "how": DrainType(drain_type).name.lower(),
+            "then": "stay" if then is CompletionType.Nothing else then.name.lower(),
+            "check": constraint_of(check_expr),
+            "start": constraint_of(start_expr),
+            "reason": reason or "",
+        }
+        return str(self._ask("/v1/drain", body)["id"])
+
+    @translated()
+    def cancelDrainJobs(self, request_id: str | None = None) -> None:
+        """Take jobs again. With an id, only if the drain is that one."""
+        self._ask("/v1/undrain", {"id": request_id})
 
     @translated()
     def _vacate(self, slot: str | None, how: VacateType | None) -> None:
-        body = {"fast": how == VacateType.Fast, "slot": slot}
-        connect(current(), "ep", self._location).call("POST", "/v1/vacate", body, repeatable=False)
+        self._ask("/v1/vacate", {"fast": how == VacateType.Fast, "slot": slot})
+
+    def _ask(self, route: str, body: Mapping[str, object]) -> Any:
+        return connect(current(), "ep", self._location).call("POST", route, body, repeatable=False)

@@ -22,6 +22,7 @@ LOCAL_CLAIM = "local"
 Seconds = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
 Size = Annotated[int, msgspec.Meta(ge=0, le=1 << 52)]
 Code = Annotated[int, msgspec.Meta(ge=-(1 << 31), lt=1 << 31)]
+Metric = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]{0,99}Usage\Z")]
 
 
 class Claim(Message):
@@ -106,6 +107,8 @@ class Report(Message):
     scratch: str = ""
     usage: Usage = Usage()
     outcome: Outcome | None = None
+    metrics: dict[Metric, Seconds] | None = None
+    """What monitors have measured, such as GPUsAverageUsage, for the job's ad."""
 
 
 class Machine(Message):

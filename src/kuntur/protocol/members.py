@@ -10,7 +10,9 @@ MEMBER_LINK = "/v1/links/member"
 
 ERRANDS = {
     **dict.fromkeys(("status", "config", "ping"), ("GET", Level.READ)),
-    **dict.fromkeys(("on", "off", "restart", "reconfig", "vacate"), ("POST", Level.ADMINISTRATOR)),
+    **dict.fromkeys(
+        ("on", "off", "restart", "reconfig", "vacate", "drain", "undrain"), ("POST", Level.ADMINISTRATOR)
+    ),
 }
 """The routes of a machine's roles that can be reached down its link, with the method and level of each."""
 

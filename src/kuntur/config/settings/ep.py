@@ -1,10 +1,12 @@
 """Settings of the execution point."""
 
+from kuntur.config.settings import owner
 from kuntur.config.settings.setting import Setting
 
 SETTINGS = (
     Setting("STARTD_NAME", "text", "", "The execution point's name, before `@` and the host's."),
     Setting("NUM_CPUS", "integer", "$(DETECTED_CPUS_LIMIT)", "The cores that are offered to jobs."),
+    Setting("MAX_NUM_CPUS", "integer", "0", "If not 0, a cap on the cores that are detected."),
     Setting("MEMORY", "integer", "$(DETECTED_MEMORY)", "The machine's memory, in MiB."),
     Setting(
         "DISK", "integer", "", "KiB of scratch space. By default, what is free in `EXECUTE` at the start."
@@ -80,4 +82,5 @@ SETTINGS = (
         "$(LOG)/startd_history",
         "A record of each attempt that was made here. Empty for none.",
     ),
+    *owner.SETTINGS,
 )

@@ -91,11 +91,5 @@ SETTINGS = (
 # HTCondor's defaults for settings that sites build on, as in `PREEMPT = $(PREEMPT) || ...`. They serve only
 # while the table has no row of that name.
 INHERITED_DEFAULTS = {
-    "continue": "True",
-    "kill": "False",
-    "preempt": "False",
     "preemption_requirements": "False",
-    "suspend": "False",
-    "want_suspend": "False",
-    "want_vacate": "True",
 }

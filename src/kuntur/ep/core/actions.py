@@ -1,5 +1,7 @@
 """All that an execution point's core can ask for, to be done in order."""
 
+from typing import Literal
+
 from msgspec import Struct
 
 from kuntur.classad import Ad
@@ -84,6 +86,19 @@ class Record(Order):
 
 class Log(Order):
     text: str
+
+
+class Sense(Order):
+    """Answer with `Sensed`."""
+
+
+AfterDrain = Literal["stay", "resume", "reconfig", "restart", "exit"]
+
+
+class DrainEnded(Order):
+    """It is complete, or with "resume" perhaps cancelled. Do what was asked for afterwards."""
+
+    then: AfterDrain
 
 
 class Finish(Order):

@@ -1,12 +1,15 @@
-"""The ads of the machine and its slots, and keeping the central manager's copies fresh."""
+"""Keeping the slots' ads, and the central manager's copies of them, fresh."""
 
 import math
 from collections.abc import Iterable
 
-from kuntur.classad import Ad, Stored, Value, ad_from_wire, ad_to_wire, to_stored, truth
-from kuntur.ep.core.attempt import Attempt, Claim
+from kuntur.classad import UNDEFINED, ad_to_wire, to_stored, truth
+from kuntur.ep.core.attempt import Claim
+from kuntur.ep.core.bulletins import Bulletin
 from kuntur.ep.core.events import Sensed
+from kuntur.ep.core.slot_ads import SlotAds
 from kuntur.ep.core.slots import Slot, SlotTable
+from kuntur.ep.core.terms import Attributes
 from kuntur.ep.core.turn import Turn
 from kuntur.protocol.matching import Slots
 
@@ -14,34 +17,25 @@ from kuntur.protocol.matching import Slots
 COSMETIC_GAP_S = 0.25
 COSMETIC_BURST = 20
 COSMETIC_ADS_PER_S_MAX = 200
-LISTED_PARTS_MAX = 256
-"""Beyond this a partitionable slot drops its Child lists, which are sent whole at each change."""
-
-Attributes = dict[str, Stored]
 
 
-class Adverts:
+class Adverts(SlotAds):
     def __init__(self, turn: Turn, slots: SlotTable, claims: dict[Slot, Claim]) -> None:
-        self.slots = slots
-        self.closing = False
-        self.machine = Ad()
+        super().__init__(turn, slots, claims)
         self.granted: list[int] = []
         self.refused: list[int] = []
-        self._turn = turn
-        self._claims = claims
-        self._sensed = Sensed(0.0, 0, 0)
+        self.deferred: list[int] = []
         self._linked = False
         self._urgent = False
         self._machine_changed = False
         self._changed: dict[str, Slot] = {}
         self._gone: dict[str, None] = {}
         self._cosmetic_at = -math.inf
-        self._entered: dict[tuple[str, str], tuple[str, int]] = {}
         self.refresh()
 
     def link(self) -> None:
         self._linked = True
-        self._gone, self.granted, self.refused = {}, [], []
+        self._gone, self.granted, self.refused, self.deferred = {}, [], [], []
         self._machine_and(self.slots)
 
     def unlink(self) -> None:
@@ -55,26 +49,42 @@ class Adverts:
             self.changed(slot)
         self.refresh()
 
-    def refresh(self, sensed: Sensed | None = None) -> None:
+    def refresh(self, to_send: Iterable[Slot] | None = None) -> None:
         """The machine itself has changed, and so has every ad."""
-        only_sensed = sensed is not None
-        self._sensed = sensed = sensed or self._sensed
-        self.machine = Ad(
-            {
-                "MyCurrentTime": int(self._turn.wall),
-                "ClockDay": sensed.day,
-                "ClockMin": sensed.minute,
-                "TotalLoadAvg": round(sensed.load, 2),
-                "TotalCondorLoadAvg": round(self._jobs_load(), 2),
-                "TotalSlots": len(self.slots.roots),
-                **self._turn.terms.machine,
+        self._remake_machine()
+        self._machine_and(self.slots if to_send is None else to_send)
+        self._turn.stir()
+
+    def sense(self, sensed: Sensed) -> None:
+        self._take_in(sensed)
+        self.refresh(None if self._turn.terms.watches_jobs else self.slots.roots.values())
+
+    def publish(self, topic: str, attributes: Attributes, is_urgent: bool = True) -> None:
+        """Replace what the machine's ad says on a topic."""
+        is_news = attributes != self._published.get(topic, {})
+        self._published[topic] = attributes
+        if is_news and is_urgent:
+            self.refresh()
+
+    def post(self, source: str, bulletins: list[Bulletin], is_urgent: bool = True) -> None:
+        """Replace what a program has printed."""
+        self._bulletins[source] = bulletins
+        if is_urgent:
+            self.refresh()
+
+    def share_attributes(self) -> None:
+        """Show STARTD_SLOT_ATTRS of each slot to all."""
+        if self._changed or self._gone:
+            names, context = self._turn.terms.shared_attributes, self._turn.context
+            ads = {slot.short_name: self.whole(slot) for slot in self.slots}
+            values = {
+                f"{slot}_{name}": ad.evaluate(name, None, context)
+                for slot, ad in ads.items()
+                for name in names
             }
-        )
-        for slot in self.slots:
-            slot.ad = None
-        for root in self.slots.roots.values():
-            root.starts.sample(self._turn.steady)
-        self._machine_and(self.slots.roots.values() if only_sensed else self.slots)
+            self.publish(
+                "slots", {name: to_stored(each) for name, each in values.items() if each is not UNDEFINED}
+            )
 
     def _machine_and(self, slots: Iterable[Slot]) -> None:
         self._urgent = self._machine_changed = True
@@ -95,8 +105,6 @@ class Adverts:
         self._urgent = True
         self._gone[slot.name] = None
         self._changed.pop(slot.name, None)
-        for aspect in ("State", "Activity"):
-            self._entered.pop((slot.name, aspect), None)
 
     def ask_owner(self, slot: Slot) -> None:
         """Evaluate IsOwner for a slot that is not claimed."""
@@ -117,100 +125,8 @@ class Adverts:
             self._cosmetic_at = max(self._cosmetic_at, earliest) + gap_s
         changed = {name: ad_to_wire(self._shown(slot)) for name, slot in self._changed.items()}
         machine = ad_to_wire(self.machine) if self._machine_changed else None
-        turn.actions.append(Slots(changed, machine, list(self._gone), self.granted, self.refused))
+        # A match that was decided in the turn that deferred it gets the one answer.
+        deferred = [match for match in self.deferred if match not in (*self.granted, *self.refused)]
+        turn.actions.append(Slots(changed, machine, list(self._gone), self.granted, self.refused, deferred))
         self._urgent = self._machine_changed = False
-        self._changed, self._gone, self.granted, self.refused = {}, {}, [], []
-
-    def ad_of(self, slot: Slot) -> Ad:
-        """The slot as it is between jobs, which is how the next one is judged."""
-        if slot.ad is None:
-            slot.ad = Ad(self._own_attributes(slot), self.machine)
-        return slot.ad
-
-    def _own_attributes(self, slot: Slot) -> Attributes:
-        claim = self._claims.get(slot)
-        state = "Claimed" if claim else "Drained" if self.closing else "Unclaimed"
-        own: Attributes = {
-            "Name": slot.name,
-            "SlotID": slot.plan.id,
-            "SlotTypeID": slot.plan.type_id,
-            "SlotType": "Dynamic" if slot.parent else "Partitionable" if slot.partitionable else "Static",
-            "LoadAvg": 0.0 if slot.parent else self._owners_load(),
-            "CondorLoadAvg": 0.0,
-            **self._since(slot, "State", "Owner" if slot.owner_is_back and not claim else state),
-            **slot.left,
-            **{f"TotalSlot{resource}": amount for resource, amount in slot.amounts.items()},
-        }
-        if slot.parent is None:
-            own |= {"JobStarts": slot.starts.total, "RecentJobStarts": slot.starts.recent}
-        if slot.parent:
-            own |= {"DynamicSlot": True, "DSlotId": slot.number, "ParentSlotId": slot.plan.id}
-        elif slot.partitionable:
-            own |= {"PartitionableSlot": True, "NumDynamicSlots": len(slot.parts)}
-        if claim:
-            grant = claim.grant
-            own |= {"Activity": "Idle", "EnteredCurrentActivity": own["EnteredCurrentState"]}
-            own |= {"RemoteUser": grant.submitter, "RemoteOwner": grant.submitter}
-            own["ClientMachine"] = grant.access_point.rpartition("@")[2]
-            own |= {"RemoteScheddName": grant.access_point, "PublicClaimId": grant.id}
-            own |= ad_from_wire(grant.terms).own()
-        else:
-            own |= self._since(slot, "Activity", "Idle")
-        return own | slot.plan.attributes
-
-    def _shown(self, slot: Slot) -> Attributes:
-        shown = self.ad_of(slot).own()
-        claim = self._claims.get(slot)
-        if claim and claim.attempt:
-            shown |= self._doing(claim, claim.attempt)
-        elif claim:
-            shown |= self._since(slot, "Activity", "Idle")
-        elif slot.partitionable and len(slot.parts) <= LISTED_PARTS_MAX:
-            parts = slot.parts.values()
-            lists: dict[str, list[Value]] = {
-                "ChildName": [part.name for part in parts],
-                "ChildState": ["Claimed" for _ in parts],
-                "ChildRemoteUser": [self._claims[part].grant.submitter for part in parts],
-                **{f"Child{name}": [part.amounts[name] for part in parts] for name in slot.amounts},
-            }
-            shown |= {name: to_stored(values) for name, values in lists.items()}
-        return shown
-
-    def _doing(self, claim: Claim, attempt: Attempt) -> Attributes:
-        job, slot, usage = attempt.job, claim.slot, attempt.usage
-        evicting = attempt.stopping is not None and claim.closed
-        activity = "Suspended" if attempt.suspended else "Retiring" if self.closing else "Busy"
-        load = round(attempt.load, 2)
-        shown: Attributes = {
-            **self._since(slot, "State", "Preempting" if evicting else "Claimed"),
-            **self._since(slot, "Activity", "Vacating" if evicting else activity),
-            "JobId": str(attempt.id.job),
-            "JobStart": int(attempt.started_at or self._turn.wall),
-            **dict.fromkeys(("LoadAvg", "CondorLoadAvg", "CpusUsage"), load),
-        }
-        for name in ("GlobalJobId", "JobUniverse", "AccountingGroup", *self._turn.terms.job_attributes):
-            if name in job:
-                shown[name] = to_stored(job.evaluate(name, None, self._turn.context))
-        if user := job.text("User"):
-            shown["RemoteUser"] = shown["RemoteOwner"] = user
-        if usage.resident_kb:
-            shown |= {"ResidentSetSize": usage.resident_kb, "ImageSize": usage.image_kb}
-            shown["MemoryUsage"] = math.ceil(usage.resident_kb / 1024)
-        if usage.disk_kb:
-            shown["DiskUsage"] = usage.disk_kb
-        return shown
-
-    def _since(self, slot: Slot, aspect: str, value: str) -> Attributes:
-        """The State or the Activity, and since when it has been shown."""
-        entered = self._entered.get((slot.name, aspect))
-        if entered is None or entered[0] != value:
-            entered = self._entered[slot.name, aspect] = value, int(self._turn.wall)
-        return {aspect: value, f"EnteredCurrent{aspect}": entered[1]}
-
-    def _jobs_load(self) -> float:
-        return sum((claim.attempt.load for claim in self._claims.values() if claim.attempt), 0.0)
-
-    def _owners_load(self) -> float:
-        """A slot's even share of the load that is not from jobs."""
-        others = self._sensed.load - self.machine.real("TotalCondorLoadAvg")
-        return round(max(0.0, others) / len(self.slots.roots), 2)
+        self._changed, self._gone, self.granted, self.refused, self.deferred = {}, {}, [], [], []

@@ -1,6 +1,7 @@
 """What is known of one attempt to run a job, and of the claim that it runs on."""
 
 import math
+from collections import Counter
 from enum import Enum, auto
 
 from kuntur.classad import Ad, WireAd
@@ -9,6 +10,7 @@ from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.notes import Grant, Note, Stopping, encode_note
 from kuntur.ep.core.peers import Cluster, Peer
 from kuntur.ep.core.slots import Slot
+from kuntur.ep.core.stock import Stock
 from kuntur.model.ids import AttemptId
 from kuntur.model.states import Phase
 from kuntur.protocol.claims import Exited, Outcome, Report, Usage
@@ -27,6 +29,21 @@ class Claim:
         self.used = False
         self.recalled = grant.is_for_one_job
         self.closed = False
+        self.stock = Stock.of(
+            slot.amounts | {name: len(grant.assigned.get(name, ())) for name in slot.plan.devices},
+            grant.assigned,
+        )
+        """The slot's, less any devices of a static one that were withheld."""
+        self.variables: dict[str, str] = {}
+        """What tells its jobs which devices are theirs."""
+        self.rank = 0.0
+        """The machine's, of the job that it was matched for."""
+        self.ran_s = self.idle_since = 0.0
+        self.came_while_draining = False
+        self.eviction: str | None = None
+        """Why its job must leave, once nothing can change that."""
+        self.preempted = False
+        """PREEMPT has been true of its job."""
 
 
 class Stage(Enum):
@@ -67,6 +84,19 @@ class Attempt:
     transfers = False
     deferred_until: float | None = None
     suspended = False
+    suspended_by_user = False
+    suspended_by_owner = False
+    suspended_at = 0.0
+    suspended_s = 0.0
+    """Without the present suspension."""
+    activity: tuple[str, int] | None = None
+    """What its slot last showed, and since when."""
+    preempting_since = 0
+    pid = 0
+    busy_s: Counter[str] | None = None
+    """By resource that a monitor follows."""
+    metrics: dict[str, float] | None = None
+    report_metrics_at = -math.inf
     stopping: Stopping | None = None
     released = False
     """The access point has no more interest in it, and only its processes are still awaited."""
@@ -94,7 +124,11 @@ class Attempt:
         self.cluster = cluster
         self.wire = wire
         self.job = job
-        self.arrived_at = now
+        self.arrived_at = self.began_at = now
+
+    def ran_s(self, steady: float) -> float:
+        """Its time on the slot, less its suspensions."""
+        return (self.suspended_at if self.suspended else steady) - self.began_at - self.suspended_s
 
     @property
     def phase(self) -> Phase:
@@ -114,7 +148,14 @@ class Attempt:
     def report(self) -> Report:
         self.reported_usage, self.report_at = self.usage, math.inf
         return Report(
-            self.id, self.phase, self.started_at, self.ended_at, self.scratch, self.usage, self.outcome
+            self.id,
+            self.phase,
+            self.started_at,
+            self.ended_at,
+            self.scratch,
+            self.usage,
+            self.outcome,
+            self.metrics,
         )
 
     def note(self) -> bytes:
@@ -133,5 +174,7 @@ class Attempt:
                 self.started_at,
                 None if self.earlier is NO_USAGE else self.earlier,
                 self.stopping,
+                self.began_at + self.suspended_s,
+                self.suspended_by_owner,
             )
         )

@@ -1,5 +1,7 @@
 """Granting claims, holding them to their terms, and taking them back."""
 
+from collections.abc import Sequence
+
 from kuntur.classad import Ad, Expr, ParseError, accepts, ad_from_wire, ad_to_wire
 from kuntur.ep.core.actions import Log
 from kuntur.ep.core.adverts import Adverts
@@ -7,8 +9,9 @@ from kuntur.ep.core.approval import approve
 from kuntur.ep.core.attempt import Attempt, Claim
 from kuntur.ep.core.notes import Grant
 from kuntur.ep.core.peers import Peer, Peers
+from kuntur.ep.core.running import rank_of
 from kuntur.ep.core.slots import Slot, SlotTable
-from kuntur.ep.core.terms import Amounts
+from kuntur.ep.core.stock import Stock
 from kuntur.ep.core.turn import Turn
 from kuntur.model.resources import consumption
 from kuntur.protocol import claims as protocol
@@ -38,14 +41,14 @@ class Claims:
         self._layout_is_stale = not self.slots.has_layout(plans)
         if self._layout_is_stale and self.by_id:
             self._turn.actions.append(Log("The new layout of slots takes effect once none is claimed"))
+        for claim in self.by_id.values():
+            claim.variables = self.adverts.supply.variables(claim.grant.assigned)
         self._change_layout()
-        self.ask_owner()
 
     def _change_layout(self) -> None:
         if self._layout_is_stale and not self.by_id:
             self._layout_is_stale = False
             self.adverts.replace_slots(SlotTable(self._turn.terms.name, self._turn.terms.slots))
-            self.ask_owner()
 
     def ask_owner(self) -> None:
         for slot in self.slots.roots.values():
@@ -59,12 +62,13 @@ class Claims:
 
     def consider(self, match: Match) -> None:
         root = self.slots.by_name.get(match.slot)
-        amounts = self._amounts_for(root, match) if root else None
-        if root is None or amounts is None:
+        stock = self.allot(root, match) if root and not root.taken else None
+        if root is None or stock is None:
             self.adverts.refused.append(match.id)
             return
-        turn = self._turn
-        slot = self.slots.take(root, amounts)
+        turn, ad = self._turn, self.adverts.ad_of(root)
+        rank = rank_of(ad, ad_from_wire(match.job), turn.context) if ad.lookup("rank") else 0.0
+        slot = self.slots.take(root, stock)
         grant = Grant(
             id=f"{slot.name}#{turn.random.getrandbits(64):016x}",
             secret=f"{turn.random.getrandbits(128):032x}",
@@ -72,45 +76,63 @@ class Claims:
             access_point=match.access_point,
             slot_id=slot.plan.id,
             slot_number=slot.number,
-            amounts=amounts,
+            amounts=stock.amounts,
             granted_at=turn.steady,
             terms=match.terms,
             is_for_one_job=match.is_for_one_job,
+            assigned={name: ids for name in slot.plan.devices if (ids := stock.ids(name))},
         )
         claim = self._add(grant, self._peers.reach(match.address), slot, match.id)
+        claim.rank, claim.came_while_draining = rank, self.adverts.draining is not None
         self.adverts.granted.append(match.id)
         if claim.peer.linked:
             self._peers.tell(claim.peer, self.offer(claim))
         else:
             turn.wake_at(turn.steady + UNATTENDED_S)
 
-    def _amounts_for(self, slot: Slot, match: Match) -> Amounts | None:
-        if slot.taken or slot.owner_is_back or self.adverts.closing:
+    def allot(self, root: Slot, match: Match, leaving: Sequence[Slot] = ()) -> Stock | None:
+        """What the match would get once some claims have left, if the slot and the job accept each other."""
+        adverts, context = self.adverts, self._turn.context
+        is_spoken_for = root.promises and not root.partitionable
+        if root.owner_is_back or is_spoken_for or adverts.closing:
             return None
         try:
             job = ad_from_wire(match.job)
             ad_from_wire(match.terms)
         except ParseError:
             return None
-        ad, context = self.adverts.ad_of(slot), self._turn.context
+        offer, ad = adverts.supply.offer(root, leaving), adverts.ad_of(root)
+        if leaving:
+            ad = Ad(adverts.supply.attributes(root, offer), ad)
         if not (accepts(ad, job, context) and accepts(job, ad, context)):
             return None
-        amounts = consumption(ad, job, context) if slot.partitionable else slot.amounts
+        if not root.partitionable:
+            return offer
+        wanted = consumption(ad, job, context)
         # STARTD_ATTRS can make an ad promise more than there is.
-        if amounts is None or amounts.keys() != slot.left.keys():
+        if wanted is None or Stock.of(wanted, {}).beyond(offer):
             return None
-        return amounts if all(amounts[name] <= left for name, left in slot.left.items()) else None
+        amounts = {name: wanted.get(name, 0) for name in offer.amounts}
+        assigned = {
+            name: adverts.supply.pick(offer, name, amounts[name], ad, job) for name in root.plan.devices
+        }
+        return (
+            Stock.of(amounts, assigned)
+            if all(len(ids) == amounts[name] for name, ids in assigned.items())
+            else None
+        )
 
     def readopt(self, grant: Grant, peer: Peer) -> Claim | None:
-        slot = (
-            None
-            if grant.id in self.by_id
-            else self.slots.retake(grant.slot_id, grant.slot_number, grant.amounts)
-        )
+        if grant.id in self.by_id:
+            return None
+        slot = self.slots.retake(grant.slot_id, grant.slot_number, Stock.of(grant.amounts, grant.assigned))
         return self._add(grant, peer, slot, None) if slot else None
 
     def _add(self, grant: Grant, peer: Peer, slot: Slot, match: int | None) -> Claim:
         claim = self.by_id[grant.id] = self.by_slot[slot] = Claim(grant, peer, slot, match)
+        claim.variables = self.adverts.supply.variables(grant.assigned)
+        slot.changes.pop("State", None)
+        self._turn.is_unsettled = True
         self.adverts.changed(slot)
         if slot.parent:
             self.adverts.changed(slot.parent)
@@ -132,6 +154,12 @@ class Claims:
             claim.recalled = True
             if claim.used and not claim.attempt:
                 self.close(claim)
+
+    def take_back(self, claim: Claim) -> None:
+        """It starts no more jobs, not even a first."""
+        claim.recalled = True
+        if claim.attempt is None:
+            self.close(claim)
 
     def of(self, peer: Peer, claim_id: str) -> Claim | None:
         claim = self.by_id.get(claim_id)
@@ -155,7 +183,8 @@ class Claims:
     def leave(self, claim: Claim) -> None:
         """The claim's attempt has no process left."""
         assert claim.attempt
-        claim.attempt.claim = None
+        claim.ran_s += claim.attempt.ran_s(self._turn.steady)
+        claim.idle_since, claim.attempt.claim = self._turn.wall, None
         claim.attempt = None
         if claim.closed or self._worklife_s(claim) == 0:
             self.close(claim)
@@ -176,6 +205,7 @@ class Claims:
         del self.by_id[claim.grant.id], self.by_slot[slot]
         claim.peer.wanted_at = self._turn.steady
         self.slots.give_back(slot)
+        self._turn.is_unsettled = True
         if slot.parent:
             self.adverts.gone(slot)
         self.adverts.changed(slot.parent or slot)

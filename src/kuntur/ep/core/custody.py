@@ -42,6 +42,7 @@ class Custody:
                     self._meter.measured(attempt, used)
         elif attempt := self._running(event.key):
             if isinstance(event, keeper.Started):
+                attempt.pid = event.pid
                 self._meter.begin(attempt)
                 self._lifecycle.started(attempt, event.at)
             elif isinstance(event, keeper.Exited):
@@ -116,6 +117,9 @@ class Custody:
         attempt.grant, attempt.lease_s, attempt.started_at = note.grant, note.lease_s, note.started_at
         attempt.sandbox_state, attempt.scratch, attempt.transfers = note.sandbox, note.scratch, note.transfers
         attempt.usage = attempt.earlier = note.earlier or NO_USAGE
+        attempt.began_at, attempt.suspended_at = note.began_at or turn.steady, turn.steady
+        attempt.suspended_by_owner = entry.suspended and note.suspended_by_owner
+        attempt.suspended_by_user = entry.suspended and not note.suspended_by_owner
         adverts = self._claims.adverts
         claim = self._claims.readopt(note.grant, peer) if note.grant else None
         attempt.slot = adverts.ad_of(claim.slot) if claim else adverts.machine

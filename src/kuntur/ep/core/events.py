@@ -1,9 +1,14 @@
 """All that can happen to an execution point. A `key` names an attempt, and an `address` an access point."""
 
+from typing import Literal
+
 from msgspec import Struct
 
+from kuntur.ep.core.actions import AfterDrain
+from kuntur.ep.core.bulletins import Bulletin
 from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.terms import Terms
+from kuntur.gpus.readings import Reading
 from kuntur.keeper import messages as keeper
 from kuntur.protocol import matching
 from kuntur.protocol.claims import Failed, ToExecutionPoint
@@ -27,6 +32,29 @@ class Sensed(Event):
     load: float
     day: int
     minute: int
+    keyboard_idle_s: int = 0
+    console_idle_s: int = 0
+
+
+class Published(Event):
+    """All that one of the site's programs now says."""
+
+    source: str
+    bulletins: list[Bulletin]
+    is_news: bool = True
+
+
+class Gauged(Event):
+    """What the slots that a bulletin is for have used since the last, by the names of the metrics."""
+
+    bulletin: Bulletin
+    seconds: dict[str, float]
+    peaks: dict[str, float]
+
+
+class GpusRead(Event):
+    readings: dict[str, Reading]
+    """By id."""
 
 
 class Vacate(Event, forbid_unknown_fields=True):
@@ -34,6 +62,23 @@ class Vacate(Event, forbid_unknown_fields=True):
 
     fast: bool = False
     slot: str | None = None
+
+
+class Drain(Event, forbid_unknown_fields=True):
+    """Also the body of the request, which need give no id."""
+
+    how: Literal["graceful", "quick", "fast"] = "graceful"
+    then: AfterDrain = "stay"
+    reason: str = ""
+    check: str | None = None
+    start: str | None = None
+    id: str = ""
+
+
+class CancelDrain(Event, forbid_unknown_fields=True):
+    """Also the body of the request."""
+
+    id: str | None = None
 
 
 class Retire(Event):

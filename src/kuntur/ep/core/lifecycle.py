@@ -146,13 +146,26 @@ class Lifecycle:
 
     # Interference
 
-    def suspend(self, attempt: Attempt, suspended: bool) -> None:
+    def suspend(self, attempt: Attempt, suspended: bool, by_owner: bool = False) -> None:
+        """It runs on only once both its user and the machine's owner let it."""
         if attempt.stopping is None:
-            attempt.suspended = suspended
+            if by_owner:
+                attempt.suspended_by_owner = suspended
+            else:
+                attempt.suspended_by_user = suspended
+            self._count_suspension(attempt, attempt.suspended_by_owner or attempt.suspended_by_user)
             if attempt.stage is Stage.RUNNING:
+                self._turn.actions.append(keeper.SetNote(attempt.key, attempt.note()))
                 self.instruct_keeper(attempt)
             self.start_if_ready(attempt)
         self.report(attempt)
+
+    def _count_suspension(self, attempt: Attempt, suspended: bool) -> None:
+        if suspended and not attempt.suspended:
+            attempt.suspended_at = self._turn.steady
+        elif attempt.suspended and not suspended:
+            attempt.suspended_s += self._turn.steady - attempt.suspended_at
+        attempt.suspended = suspended
 
     def stop(self, attempt: Attempt, stopping: Stopping) -> None:
         """A second stop can only make the first harsher."""
@@ -167,10 +180,12 @@ class Lifecycle:
                 SIGKILL if at_once else first.signal,
                 first.will_rerun and stopping.will_rerun,
                 first.by_access_point or stopping.by_access_point,
+                first.grace_s,
             )
         if stopping == first:
             return
-        attempt.stopping, attempt.suspended = stopping, False
+        attempt.stopping = stopping
+        self._count_suspension(attempt, False)
         saving = attempt.stage is Stage.CHECKPOINTING or (
             attempt.stage is Stage.SENDING and first is not None
         )
@@ -192,7 +207,9 @@ class Lifecycle:
             return
         assert attempt.slot is not None
         signal = attempt.stopping.signal
-        grace_s = 0.0 if signal == SIGKILL else wishes.vacate_time_s(attempt.job, attempt.slot, turn.context)
+        grace_s = 0.0 if signal == SIGKILL else attempt.stopping.grace_s
+        if grace_s is None:
+            grace_s = wishes.vacate_time_s(attempt.job, attempt.slot, turn.context)
         turn.actions.append(keeper.Stop(attempt.key, signal, grace_s))
 
     def evict(self, attempt: Attempt, reason: str, signal: int, will_rerun: bool = True) -> None:

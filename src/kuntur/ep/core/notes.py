@@ -6,7 +6,7 @@ A note may have been written by an older version, so fields are only ever added,
 import msgspec
 
 from kuntur.classad import WireAd
-from kuntur.ep.core.terms import Amounts
+from kuntur.ep.core.stock import Amounts, Assignment
 from kuntur.model.ids import AttemptId
 from kuntur.protocol.claims import Evicted, Failed, Usage
 
@@ -26,6 +26,7 @@ class Grant(msgspec.Struct, gc=False, frozen=True):
     terms: WireAd = {}
     """What the central manager asked to have in the slot's ad."""
     is_for_one_job: bool = False
+    assigned: Assignment = {}
 
 
 class Stopping(msgspec.Struct, gc=False, frozen=True):
@@ -36,6 +37,8 @@ class Stopping(msgspec.Struct, gc=False, frozen=True):
     will_rerun: bool
     by_access_point: bool = False
     """If so, even a program that has just ended by itself does not count as having finished."""
+    grace_s: float | None = None
+    """How long it has after the signal, if the machine has decided that."""
 
 
 class Note(msgspec.Struct, gc=False, omit_defaults=True):
@@ -52,6 +55,9 @@ class Note(msgspec.Struct, gc=False, omit_defaults=True):
     earlier: Usage | None = None
     """What it used before its last restart in place."""
     stopping: Stopping | None = None
+    began_at: float | None = None
+    """By the steady clock, and moved on by each suspension that is over."""
+    suspended_by_owner: bool = False
 
 
 encode_note = msgspec.msgpack.Encoder().encode

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from kuntur.classad import ParseError, ad_to_wire
+from kuntur.classad import Ad, ParseError, ad_to_wire
 from kuntur.ep.core import events
 from kuntur.ep.core.actions import Action, Finish, Log
 from kuntur.ep.core.attempt import Attempt, Stage, key_of
@@ -14,6 +14,7 @@ from kuntur.ep.core.custody import Custody
 from kuntur.ep.core.lifecycle import Lifecycle
 from kuntur.ep.core.meter import Meter
 from kuntur.ep.core.notes import Stopping
+from kuntur.ep.core.owner import Owner
 from kuntur.ep.core.peers import Cluster, Peer, Peers
 from kuntur.ep.core.terms import Terms
 from kuntur.ep.core.turn import Turn
@@ -43,18 +44,19 @@ class ExecutionPoint:
         self._attempts = self._lifecycle.attempts
         self._meter = Meter(turn, self._lifecycle)
         self._custody = Custody(turn, self._peers, self._claims, self._lifecycle, self._meter)
+        self._owner = Owner(turn, self._claims, self._lifecycle)
+        self._machine_as_told = self._adverts.machine
         self._shutdown: events.Shutdown | None = None
         self._quiet_since: float | None = None
         self._finished = False
         self._handlers: dict[type[events.Event], Callable[[Any], None]] = {
             events.Tick: self._on_tick,
-            events.Configured: self._on_configured,
-            events.Sensed: self._on_sensed,
+            **self._owner.handlers,
             events.Vacate: self._on_vacate,
             events.Retire: lambda _: self._claims.close_all(),
             events.Shutdown: self._on_shutdown,
             events.ManagerLinked: lambda _: self._adverts.link(),
-            events.ManagerLost: lambda _: self._adverts.unlink(),
+            events.ManagerLost: self._on_manager_lost,
             events.Matched: self._on_matched,
             events.Linked: self._on_linked,
             events.Unlinked: self._on_unlinked,
@@ -73,10 +75,18 @@ class ExecutionPoint:
         """The steady time at which it needs a `Tick`. An earlier one does no harm."""
         return self._turn.due
 
+    @property
+    def machine(self) -> Ad:
+        return self._adverts.machine
+
     def handle(self, event: events.Event, now: Now) -> list[Action]:
-        """Raises Refused, and changes nothing, for a `Vacate` of a slot that does not exist."""
+        """Raises Refused, and changes nothing, for an administrator's request that cannot be met."""
         self._turn.begin(now)
         self._handlers[type(event)](event)
+        if self._custody.recovered:
+            self._owner.settle()
+        if self._adverts.machine is not self._machine_as_told:
+            self._tell_of_machine()
         self._lifecycle.flush()
         if self._custody.recovered:
             self._adverts.flush()
@@ -98,28 +108,21 @@ class ExecutionPoint:
         """Recount everything."""
         self._claims.check()
         self._lifecycle.check()
+        self._owner.preemptions.check()
 
     def _on_tick(self, _: events.Tick) -> None:
         self._turn.due = math.inf
         self._lifecycle.tick()
         self._meter.tick()
         self._claims.tick()
+        self._owner.policy.tick()
         claiming = {claim.peer for claim in self._claims.by_id.values()}
         self._peers.hang_up_on_others(claiming | {attempt.peer for attempt in self._attempts.values()})
 
     # The machine and its administrator
 
-    def _on_configured(self, event: events.Configured) -> None:
-        self._turn.terms, self._turn.context.user_maps = event.terms, event.terms.user_maps
-        self._claims.reconfigure()
-        self._tell_of_machine()
-
-    def _on_sensed(self, event: events.Sensed) -> None:
-        self._adverts.refresh(event)
-        self._claims.ask_owner()
-        self._tell_of_machine()
-
     def _tell_of_machine(self) -> None:
+        self._machine_as_told = self._adverts.machine
         machine = protocol.Machine(ad_to_wire(self._adverts.machine))
         for peer in self._peers.by_address.values():
             self._peers.tell(peer, machine)
@@ -144,9 +147,11 @@ class ExecutionPoint:
                 self._evict(attempt, f"{self._turn.terms.name} was shut down", event.fast)
 
     def _evict(self, attempt: Attempt, reason: str, fast: bool) -> None:
-        self._lifecycle.evict(
-            attempt, reason, SIGKILL if fast else kill_signal(attempt.job, self._turn.context)
-        )
+        if attempt.claim and not fast:
+            self._owner.policy.retire(attempt.claim, reason)
+        else:
+            signal = SIGKILL if fast else kill_signal(attempt.job, self._turn.context)
+            self._lifecycle.evict(attempt, reason, signal)
 
     def _has_wound_down(self) -> bool:
         """A retirement waits for as long as it takes. A shutdown waits only for what is getting somewhere."""
@@ -178,7 +183,13 @@ class ExecutionPoint:
             elif isinstance(match, Recall):
                 self._claims.recall(match)
             elif isinstance(match, Match):
-                self._claims.consider(match)
+                self._owner.preemptions.consider(match)
+            else:
+                self._owner.preemptions.withdraw(match.match)
+
+    def _on_manager_lost(self, _: events.ManagerLost) -> None:
+        self._adverts.unlink()
+        self._owner.preemptions.withdraw_all()
 
     def _on_linked(self, event: events.Linked) -> None:
         peer, terms = self._peers.by_address[event.address], self._turn.terms
@@ -242,6 +253,8 @@ class ExecutionPoint:
         was_recovered = self._custody.recovered
         for each in event.events:
             self._custody.hear(each)
+            if isinstance(each, keeper.Measured):
+                self._owner.policy.measured()
         if self._shutdown and not was_recovered:
             self._on_shutdown(self._shutdown)
 

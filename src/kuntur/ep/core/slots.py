@@ -3,9 +3,12 @@
 import itertools
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from kuntur.classad import Ad
-from kuntur.ep.core.terms import Amounts, SlotPlan
+from kuntur.ep.core.stock import Device, Stock
+from kuntur.ep.core.terms import SlotPlan
+from kuntur.protocol.matching import Match
 
 RECENT_S = 1200.0
 
@@ -32,7 +35,7 @@ class Slot:
     """A static slot, a partitionable one, or a dynamic one that was cut from its `parent`."""
 
     def __init__(
-        self, machine: str, plan: SlotPlan, amounts: Amounts, parent: "Slot | None" = None, number: int = 0
+        self, machine: str, plan: SlotPlan, stock: Stock, parent: "Slot | None" = None, number: int = 0
     ) -> None:
         self.plan = plan
         self.parent = parent
@@ -40,21 +43,46 @@ class Slot:
         self.short_name = f"slot{plan.id}_{number}" if parent else f"slot{plan.id}"
         self.name = f"{self.short_name}@{machine}"
         self.partitionable = plan.partitionable and parent is None
-        self.amounts = amounts
-        self.left = dict(amounts)
+        self.stock = self.left = stock
+        self.amounts = stock.amounts
         self.parts: dict[int, Slot] = {}
         self.taken = False
+        self.promises: list[Promise] = []
+        """Those that a match for this slot waits on."""
+        self.promised: Promise | None = None
+        """The one that its own claim is making way for."""
+        self.conflict = ""
+        """What this backfill slot has that a primary one is using."""
         self.starts = Tally()
         self.owner_is_back = False
+        self.owners_load = 0.0
+        self.changes: dict[str, tuple[object, int]] = {}
+        """By attribute whose changes are timed: its value, and since when."""
         self.ad: Ad | None = None
         """Never changed, but dropped once it is out of date."""
+
+
+@dataclass(eq=False)
+class Promise:
+    """A match that gets `stock` of `root` once some slots have been given back."""
+
+    match: Match
+    rank: float
+    root: Slot
+    stock: Stock
+    leaving: list[Slot]
+
+    def outstanding(self) -> Stock:
+        """What it needs of the root's own."""
+        return self.stock.minus(slot.stock for slot in self.leaving)
 
 
 class SlotTable:
     def __init__(self, machine: str, plans: tuple[SlotPlan, ...]) -> None:
         self._machine = machine
-        self.roots = {plan.id: Slot(machine, plan, plan.amounts) for plan in plans}
+        self.roots = {plan.id: Slot(machine, plan, Stock.of(plan.amounts, plan.devices)) for plan in plans}
         self.by_name = {slot.name: slot for slot in self.roots.values()}
+        self._given_back: set[Device] = set()
 
     def __iter__(self) -> Iterator[Slot]:
         return iter(self.by_name.values())
@@ -66,50 +94,57 @@ class SlotTable:
         return [slot, *slot.parts.values()] if slot else []
 
     def has_layout(self, plans: tuple[SlotPlan, ...]) -> bool:
-        return [slot.plan._replace(attributes={}) for slot in self.roots.values()] == [
-            plan._replace(attributes={}) for plan in plans
-        ]
+        return [_bare(slot.plan) for slot in self.roots.values()] == list(map(_bare, plans))
 
     def take_attributes(self, plans: tuple[SlotPlan, ...]) -> None:
         """From the plans that are for the same kind of slot as now."""
-        attributes = {(plan.id, plan.type_id, plan.partitionable): plan.attributes for plan in plans}
+        by_kind = {(plan.id, plan.type_id, plan.partitionable): plan for plan in plans}
         for slot in self:
             plan = slot.plan
-            kind = plan.id, plan.type_id, plan.partitionable
-            slot.plan = plan._replace(attributes=attributes.get(kind, plan.attributes))
+            new = by_kind.get((plan.id, plan.type_id, plan.partitionable), plan)
+            slot.plan = plan._replace(attributes=new.attributes, policy=new.policy)
 
-    def take(self, root: Slot, amounts: Amounts, number: int = 0) -> Slot:
+    def take(self, root: Slot, stock: Stock, number: int = 0) -> Slot:
         """The whole of a static slot, or a new part of a partitionable one."""
         slot = root
         if root.partitionable:
+            assert not stock.beyond(root.left)
             likely_first = itertools.chain([len(root.parts) + 1], itertools.count(1))
             number = number or next(free for free in likely_first if free not in root.parts)
-            slot = Slot(self._machine, root.plan, amounts, root, number)
+            slot = Slot(self._machine, root.plan, stock, root, number)
             root.parts[number] = self.by_name[slot.name] = slot
-            for resource, amount in amounts.items():
-                root.left[resource] -= amount
-                assert root.left[resource] >= 0
+            root.left = root.left.minus([stock])
         assert not slot.taken
         slot.taken = True
         return slot
 
-    def retake(self, slot_id: int, number: int, amounts: Amounts) -> Slot | None:
+    def retake(self, slot_id: int, number: int, stock: Stock) -> Slot | None:
         """The slot that a claim had before a restart, if there is still room for it."""
         root = self.roots.get(slot_id)
         if root is None or root.taken or root.partitionable != bool(number) or number in root.parts:
             return None
         # Free disk is measured at each start, so what running jobs have written is already missing from it.
-        amounts = amounts | {"Disk": min(amounts["Disk"], root.left["Disk"])}
-        if number and any(amount > root.left.get(resource, -1) for resource, amount in amounts.items()):
+        amounts = stock.amounts | {"Disk": min(stock.amounts["Disk"], root.left.amounts["Disk"])}
+        if Stock(amounts if number else {}, stock.shares).beyond(root.left):
             return None
-        return self.take(root, amounts, number)
+        return self.take(
+            root, Stock({name: amounts.get(name, 0) for name in root.amounts}, stock.shares), number
+        )
 
     def give_back(self, slot: Slot) -> None:
         slot.taken = False
+        self._given_back.update(slot.stock.shares)
+        if slot.promised:
+            slot.promised.leaving.remove(slot)
+            slot.promised = None
         if slot.parent:
             del slot.parent.parts[slot.number], self.by_name[slot.name]
-            for resource, amount in slot.amounts.items():
-                slot.parent.left[resource] += amount
+            slot.parent.left = slot.parent.left.plus([slot.stock])
+
+    def devices_taken_lately(self) -> set[Device]:
+        """Now, or at any time since this was last asked."""
+        given_back, self._given_back = self._given_back, set()
+        return given_back.union(*(slot.stock.shares for slot in self if slot.taken))
 
     def check(self) -> None:
         parts = [part for root in self.roots.values() for part in root.parts.values()]
@@ -117,7 +152,8 @@ class SlotTable:
         assert all(part.taken for part in parts)
         for root in self.roots.values():
             assert not (root.taken if root.partitionable else root.parts)
-            for resource, left in root.left.items():
-                cut = sum(part.amounts[resource] for part in root.parts.values())
-                assert left >= 0
-                assert left + cut == root.amounts[resource]
+            assert root.left.plus(part.stock for part in root.parts.values()) == root.stock
+
+
+def _bare(plan: SlotPlan) -> SlotPlan:
+    return plan._replace(attributes={}, policy={})

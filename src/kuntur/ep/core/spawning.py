@@ -37,10 +37,11 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
     append = launch.append or scheduler or attempt.started_at is not None
     nice = terms.renice.evaluate(job, None, context) if isinstance(terms.renice, Expr) else terms.renice
     variables = _environment(attempt, terms, scheduler)
+    command = [*filter(None, [terms.wrapper]), launch.executable, *arguments_of(job)]
     return Spawn(
         key=attempt.key,
-        executable=_bytes(launch.executable),
-        argv=_encoded([launch.executable, *arguments_of(job)]),
+        executable=_bytes(command[0]),
+        argv=_encoded(command),
         env=_encoded(list(map("=".join, variables.items()))),
         cwd=_bytes(launch.cwd),
         stdin=_bytes(launch.stdin),
@@ -82,6 +83,7 @@ def _environment(attempt: Attempt, terms: Terms, scheduler: bool) -> dict[str, s
         **terms.environment,
         **_own_environment(attempt),
         **attempt.launch.environment,
+        **(attempt.claim.variables if attempt.claim else {}),
         "BATCH_SYSTEM": "HTCondor",
         "APPTAINER_CACHEDIR": attempt.scratch,
         "SINGULARITY_CACHEDIR": attempt.scratch,

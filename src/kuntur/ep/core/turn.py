@@ -17,11 +17,18 @@ class Turn:
         self.context = Context(now.wall, random, terms.user_maps)
         self.actions: list[Action] = []
         self.due = math.inf
+        self.is_unsettled = False
+        """Claims have come or gone, or the turn was stirred."""
+        self.is_stirred = False
 
     def begin(self, now: Now) -> None:
         self.wall, self.steady = now
         self.context.now = now.wall
         self.actions = []
+
+    def stir(self) -> None:
+        """Something has changed that the owner's policy may read."""
+        self.is_unsettled = self.is_stirred = True
 
     def wake_at(self, steady: float) -> None:
         """Ask for a tick. Each tick forgets all such requests, so those that still stand are made again."""
