@@ -68,6 +68,9 @@ def read_resources(config: Config, inventories: Mapping[str, Ad]) -> Resources:
             raise config.error(setting, f"needs a count or a list of ids as {what}")
         loose = {key: value for key, value in printed.items() if not isinstance(printed.evaluate(key), Ad)}
         resources.attributes.update({**loose, f"Detected{name}": detected})
+    gpus = resources.devices["GPUs"].properties.values() if "GPUs" in resources.devices else ()
+    if versions := [each for gpu in gpus if isinstance(each := gpu.get("MaxSupportedVersion"), int)]:
+        resources.attributes["CUDAMaxSupportedVersion"] = min(versions)  # for the submit command cuda_version
     return resources
 
 

@@ -3,6 +3,7 @@
 import contextlib
 from typing import Literal
 
+from kuntur.ap.core import usage
 from kuntur.ap.core.expansion import expand
 from kuntur.ap.core.job import RUNNING, Attempt, Job, Wait
 from kuntur.ap.core.journal import words
@@ -171,6 +172,8 @@ class Dispatch:
         )
         attempt.execute_attrs = ad_to_wire(described)
         changes |= {f"{name}Provisioned": described[name] for name in resources if name in described}
+        if len(resources) > len(usage.BUILT_IN) or job.lookup("provisionedresources") is not None:
+            changes |= usage.site_resources(resources, slot)
         changes |= {
             "RemoteHost": attempt.slot,
             "NumJobMatches": job.integer("NumJobMatches", queue.context) + 1,

@@ -1,10 +1,11 @@
 """What an attempt used, as attributes of its job and as fields of events."""
 
 from kuntur.ap.core.job import Attempt, Job
-from kuntur.classad import Context, Stored, evaluate, parse
+from kuntur.classad import Ad, Context, Stored, evaluate, parse
 from kuntur.eventlog import events
 from kuntur.protocol.claims import Usage
 
+BUILT_IN = ("Cpus", "Memory", "Disk")
 _MEMORY_USAGE = parse("((ResidentSetSize + 1023) / 1024)")
 
 
@@ -17,6 +18,15 @@ def measured(usage: Usage) -> dict[str, Stored]:
     if usage.disk_kb:
         changes["DiskUsage"] = usage.disk_kb
     return changes
+
+
+def site_resources(resources: list[str], slot: Ad) -> dict[str, Stored | None]:
+    """Which resources beyond the built-in ones the job is given, and their ids."""
+    names = [name for name in resources if name not in BUILT_IN]
+    ids: dict[str, Stored | None] = {
+        f"Assigned{name}": slot.text(f"Assigned{name}") or None for name in names
+    }
+    return ids | {"ProvisionedResources": " ".join(resources)}
 
 
 def totals(job: Job, attempt: Attempt, now: float, context: Context) -> dict[str, Stored | None]:
@@ -69,8 +79,21 @@ def resource_table(job: Job, attempt: Attempt, now: float, context: Context) -> 
     usage, table = attempt.usage, dict[str, Stored]()
     cpus = (usage.user_cpu_s + usage.system_cpu_s) / max(1.0, now - (attempt.started_at or now))
     used = {"Cpus": round(cpus, 2), "Disk": usage.disk_kb, "Memory": (usage.resident_kb + 1023) // 1024}
-    for name, amount in used.items():
-        table[f"{name}Usage"] = amount
+    table |= {f"{name}Usage": amount for name, amount in used.items()}
+    others = (
+        []
+        if job.lookup("provisionedresources") is None
+        else job.text("ProvisionedResources", context).split()
+    )
+    others = [
+        name.capitalize() for name in others if name not in used and job.number(f"{name}Provisioned", context)
+    ]
+    for name in others:
+        cells = {f"Assigned{name}": f"Assigned{name}", f"{name}Usage": f"{name}AverageUsage"}
+        for column, attribute in (cells | {f"{name}MemoryUsage": f"{name}MemoryUsage"}).items():
+            if isinstance(value := evaluate(job, attribute, None, context), str | float):
+                table[column] = value
+    for name in (*used, *others):
         for column, attribute in ((f"Request{name}", f"Request{name}"), (name, f"{name}Provisioned")):
             value = evaluate(job, attribute, None, context)
             if isinstance(value, int | float) and abs(value) < 2**62:  # which leaves out NaN too
