@@ -84,7 +84,7 @@ def test_what_is_refused(desk):
 def test_a_wall_time_is_kept_to_and_only_an_administrator_extends_it(desk):
     desk.submit_file(SHORT, EL9, "+MaxWallTime = Wish", "+Wish = 50", "+Requirements = true", "queue")
     desk.edit("1", Wish=10**6)
-    for name in ("MaxWallTime", "JobCategory", "AccountingGroup", "AcctGroup"):
+    for name in ("MaxWallTime", "JobCategory", "JobCurrentStartDate", "AccountingGroup", "AcctGroup"):
         with pytest.raises(Refused):
             desk.edit("1", **{name: 1})
     assert desk.show("MaxWallTime") == 50
