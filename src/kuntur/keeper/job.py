@@ -6,6 +6,7 @@ import resource
 import time
 
 from kuntur.keeper import processes
+from kuntur.keeper.cgroups import Cgroup
 from kuntur.keeper.messages import Cause, Entry, Exited, Spawn, SpawnFailed, Started, Usage
 from kuntur.keeper.tripwires import Tripwire
 
@@ -16,6 +17,7 @@ class Job:
     __slots__ = (
         "asked_at",
         "cause",
+        "cgroup",
         "ended",
         "exclusive_uid",
         "key",
@@ -23,6 +25,7 @@ class Job:
         "lease",
         "lease_seconds",
         "mark",
+        "memory_limit_mb",
         "note",
         "pid",
         "reaped_system_seconds",
@@ -43,6 +46,8 @@ class Job:
         self.mark = mark
         self.exclusive_uid = request.uid if request.exclusive else None
         self.asked_at = now
+        self.cgroup: Cgroup | None = None
+        self.memory_limit_mb = request.limits.memory_mb if request.limits else 0
         self.request: Spawn | None = request  # only while it is starting
         self.pid = 0
         self.tripwire: Tripwire | None = None
@@ -70,32 +75,48 @@ class Job:
         if used.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + _RESIDENT_COUNT_ERROR_KIB:
             self.usage.peak_resident_kib = max(self.usage.peak_resident_kib, used.ru_maxrss)
 
-    def measure(self, orphans: list[int]) -> Usage:
-        readings = map(processes.measure, processes.family(self.roots(orphans)))
-        return self._update_usage([reading for reading in readings if reading])
+    def measure(self, family: list[int]) -> Cause | None:
+        """Bring `usage` up to date. Returns why the job must be killed, if it must."""
+        living = {pid: reading for pid in family if (reading := processes.measure(pid))}
+        resident_kib = sum(reading.resident_kib for reading in living.values())
+        limit_kib, verdict = self.memory_limit_mb << 10, None
+        with_memory = {pid for pid, reading in living.items() if reading.resident_kib}
+        if self.cgroup and with_memory.issubset(self.cgroup.members()):
+            resident_kib = self.cgroup.resident_kib()
+        elif 0 < limit_kib < resident_kib:  # the sum counts shared pages many times, so look closer
+            resident_kib = sum(map(processes.own_share_kib, living))
+            verdict = Cause.OVER_MEMORY if resident_kib > limit_kib else None
+        self._update_usage(list(living.values()), resident_kib)
+        return verdict or (self.cgroup.killing() if self.cgroup else None)
 
     def exit(self, status: int) -> Exited:
         signalled = os.WIFSIGNALED(status)
+        if self.cgroup and self.cause is Cause.OWN:
+            self.cause = self.cgroup.killing() or Cause.OWN
+        if self.cause is Cause.OVER_MEMORY:
+            self.usage.peak_resident_kib = max(self.usage.peak_resident_kib, self.memory_limit_mb << 10)
         return Exited(
             key=self.key,
             code=None if signalled else os.WEXITSTATUS(status),
             signal=os.WTERMSIG(status) if signalled else None,
             core_dumped=os.WCOREDUMP(status),
             cause=self.cause,
-            usage=self._update_usage([]),
+            usage=self._update_usage([], 0),
             at=time.time(),
+            memory_limit_mb=self.memory_limit_mb,
         )
 
-    def _update_usage(self, living: list[processes.Reading]) -> Usage:
+    def _update_usage(self, living: list[processes.Reading], resident: int) -> Usage:
         before = self.usage
-        user, system, resident, image = self.reaped_user_seconds, self.reaped_system_seconds, 0, 0
-        peak = before.peak_resident_kib
+        user, system, image = self.reaped_user_seconds, self.reaped_system_seconds, 0
+        peak = max(before.peak_resident_kib, resident)
         for reading in living:
             user += reading.user_seconds
             system += reading.system_seconds
-            resident += reading.resident_kib
             image += reading.image_kib
-            peak = max(peak, resident, reading.peak_resident_kib)
+            peak = max(peak, reading.peak_resident_kib)
+        if self.cgroup:  # which also counts children that nobody waited for
+            user, system = max((user, system), self.cgroup.cpu_seconds(), key=sum)
         self.usage = Usage(
             user_seconds=max(before.user_seconds, user),
             system_seconds=max(before.system_seconds, system),

@@ -11,7 +11,7 @@ import signal
 import time
 import zlib
 
-from kuntur.keeper import processes
+from kuntur.keeper import cgroups, processes
 
 _RLIMIT_LOCKS = 10  # which Linux has ignored since 2.4.25
 _UNLIMITED = resource.RLIM_INFINITY
@@ -44,13 +44,14 @@ def of(pid: int) -> int:
 
 
 def end_jobs(socket_path: str) -> None:
-    """Kill whatever is left of the jobs of the keeper at that socket, and see it gone."""
+    """Kill whatever is left of the jobs of the keeper at that socket, and see it and its cgroups gone."""
     keeper = keeper_at(socket_path)
     deadline = time.monotonic() + _DYING_SECONDS_MAX
     while time.monotonic() < deadline:
         marked = [pid for pid in processes.every_process() if of(pid) >> _SERIAL_BITS == keeper]
         living = {pid for pid in processes.family(marked) if processes.is_running(pid)} - {os.getpid()}
         if not living:
-            return
+            break
         processes.send(living, signal.SIGKILL)
         time.sleep(0.002)
+    cgroups.remove_leftovers(keeper)

@@ -27,6 +27,15 @@ class Message(Record, tag=True):
     pass
 
 
+class Limits(Record):
+    """A job that is found over its memory is killed: by its cgroup, or else when it is measured."""
+
+    memory_mb: int  # 0 for no limit
+    cpus: int  # its weight, when the machine is busy
+    cgroup: str  # how the name of its cgroup starts; "" for none
+    may_swap: bool = False
+
+
 class Spawn(Message):
     """Start a process in a session of its own. Answered by Started and later Exited, or by SpawnFailed.
 
@@ -52,6 +61,8 @@ class Spawn(Message):
     stack_bytes: int | None = None  # as core_bytes, but anything but None takes the slower way of starting
     uid: int | None = None  # whom it runs as, which a shared pool must say and no other may
     exclusive: bool = False  # nothing else runs as that uid, so whatever does is this job's
+    limits: Limits | None = None  # anything but None takes the slower way of starting
+    beside: str = ""  # the key of a job whose cgroup it joins, if that has one, and with which it then ends
 
 
 class SetNote(Message):
@@ -150,6 +161,8 @@ class Cause(enum.Enum):
     STOPPED = "stopped"  # it ended within the grace of a Stop
     KILLED = "killed"  # the grace of a Stop ran out
     LEASE_EXPIRED = "lease expired"
+    OVER_MEMORY = "over memory"
+    SHORT_OF_MEMORY = "short of memory"  # the kernel killed it for memory, though it was within its limit
 
 
 class Exited(Message):
@@ -162,6 +175,7 @@ class Exited(Message):
     cause: Cause
     usage: Usage
     at: float  # seconds since 1970
+    memory_limit_mb: int = 0
 
 
 class Measured(Message):

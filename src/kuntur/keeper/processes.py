@@ -12,7 +12,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 # Without CONFIG_PROC_CHILDREN, finding a process's children takes a look at every process.
 KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
-_TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
+TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
 class Reading(NamedTuple):
@@ -57,7 +57,7 @@ def children(pid: int, thread: int | None = None) -> list[int]:
         threads = [str(thread)] if thread else os.listdir(f"/proc/{pid}/task")
     except OSError:
         return []
-    return [int(child) for each in threads for child in _read(f"/proc/{pid}/task/{each}/children").split()]
+    return [int(child) for each in threads for child in read(f"/proc/{pid}/task/{each}/children").split()]
 
 
 class Orphanage:
@@ -84,6 +84,13 @@ def family(roots: Iterable[int]) -> Iterator[int]:
         waiting += children(pid)
 
 
+def ancestors(pid: int) -> list[int]:
+    found = []
+    while pid := int((_stat(pid)[1:2] or [b"0"])[0]):
+        found.append(pid)
+    return found
+
+
 def send(pids: Iterable[int], signal: int) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):
@@ -95,25 +102,32 @@ def measure(pid: int) -> Reading | None:
     if not stat:
         return None
     user, system, reaped_user, reaped_system = map(int, stat[11:15])
-    lines = _read(f"/proc/{pid}/status").split(b"\n")
+    lines = read(f"/proc/{pid}/status").split(b"\n")
     kib = {line.split()[0]: int(line.split()[1]) for line in lines if line.startswith(b"Vm")}
     return Reading(
-        user_seconds=(user + reaped_user) / _TICKS_PER_SECOND,
-        system_seconds=(system + reaped_system) / _TICKS_PER_SECOND,
+        user_seconds=(user + reaped_user) / TICKS_PER_SECOND,
+        system_seconds=(system + reaped_system) / TICKS_PER_SECOND,
         resident_kib=kib.get(b"VmRSS:", 0),
         peak_resident_kib=kib.get(b"VmHWM:", 0),
         image_kib=kib.get(b"VmSize:", 0),
     )
 
 
+def own_share_kib(pid: int) -> int:
+    """Its memory, with pages that several processes share divided among them, and files left out."""
+    shares = re.findall(rb"(?m)^Pss_(?:Anon|Shmem): +([0-9]+)", read(f"/proc/{pid}/smaps_rollup"))
+    shares = shares or re.findall(rb"(?m)^Rss(?:Anon|Shmem):\s+([0-9]+)", read(f"/proc/{pid}/status"))
+    return sum(map(int, shares))
+
+
 def soft_limit(pid: int, limit: int) -> int:
     """-1 if there is none, or no such process."""
-    found = re.findall(rb"(?m)^Max [a-z ]+? +([0-9]+|unlimited) ", _read(f"/proc/{pid}/limits"))
+    found = re.findall(rb"(?m)^Max [a-z ]+? +([0-9]+|unlimited) ", read(f"/proc/{pid}/limits"))
     return int(found[limit]) if limit < len(found) and found[limit].isdigit() else -1
 
 
 def real_uid(pid: int) -> int | None:
-    found = re.search(rb"(?m)^Uid:\s+([0-9]+)", _read(f"/proc/{pid}/status"))
+    found = re.search(rb"(?m)^Uid:\s+([0-9]+)", read(f"/proc/{pid}/status"))
     return int(found[1]) if found else None
 
 
@@ -134,10 +148,10 @@ def _prctl(option: int, value: int) -> None:
 
 def _stat(pid: int) -> list[bytes]:
     """The fields after the command's name, which may hold anything."""
-    return _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
+    return read(f"/proc/{pid}/stat").rpartition(b")")[2].split()
 
 
-def _read(path: str) -> bytes:
+def read(path: str) -> bytes:
     try:
         with open(path, "rb", buffering=0) as file:
             return file.readall()

@@ -12,6 +12,7 @@ import os
 import selectors
 import signal
 import socket
+import sys
 import threading
 import time
 import traceback
@@ -26,7 +27,7 @@ from kuntur.keeper.link import Link
 from kuntur.keeper.messages import Cause, Spawn, SpawnFailed, Step, boot_time
 from kuntur.keeper.processes import libc
 from kuntur.keeper.table import JobTable
-from kuntur.model.service import agents_socket, service_uid
+from kuntur.model.service import agents_socket, service_uid, volumes_socket
 from kuntur.model.sockets import listen
 
 _STALL_SECONDS = 0.05
@@ -138,7 +139,7 @@ class Keeper:
             self._table.abandon(job)
         else:
             try:
-                pid, report = spawn.carefully(request, job.mark)
+                pid, report = spawn.carefully(request, job.mark, self._table.cgroup_for(job))
             except OSError as error:
                 self._table.failed(job, SpawnFailed(job.key, Step.FORK, error.errno or 0, request.executable))
             else:
@@ -174,6 +175,8 @@ class Keeper:
         fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         if service_uid() is not None:
             self._serve(agents_socket(self._path), self._start_agent)
+        if os.geteuid() == 0:
+            self._serve(volumes_socket(self._path), self._tend_volumes)
         self._serve(self._path, self._link_up)
 
     def _serve(self, path: str, take: Callable[[socket.socket], None]) -> None:
@@ -191,6 +194,12 @@ class Keeper:
     def _start_agent(self, connection: socket.socket) -> None:
         with connection, suppress(OSError):  # the role sees the connection close, and asks again
             self._table.agents.add(agents.start(connection))
+
+    def _tend_volumes(self, connection: socket.socket) -> None:
+        command = [sys.executable, "-P", "-s", "-m", "kuntur.keeper.volumes"]
+        with connection, suppress(OSError):  # the role sees the connection close
+            given = [(os.POSIX_SPAWN_DUP2, connection.fileno(), 0)]
+            self._table.agents.add(os.posix_spawn(command[0], command, os.environ, file_actions=given))
 
     def _link_up(self, connection: socket.socket) -> None:
         # What the role asked just before it died must show in the listing that its successor gets.

@@ -13,6 +13,7 @@ import signal
 from typing import NoReturn
 
 from kuntur.keeper import marks, privilege
+from kuntur.keeper.cgroups import Cgroup
 from kuntur.keeper.messages import Spawn, SpawnFailed, Step
 from kuntur.keeper.processes import libc
 from kuntur.model.service import service_uid
@@ -36,7 +37,7 @@ libc.posix_spawnattr_setsigmask(_attributes, bytes(_SIGSET_BYTES))
 
 
 def suits_quickly(request: Spawn) -> bool:
-    if _changes_user(request):
+    if _changes_user(request) or request.limits or request.beside:
         return False
     paths = (request.executable, request.cwd, request.stdin, request.stdout, request.stderr)
     cut_short_in_c = b"\0" in b"".join((*paths, *request.argv, *request.env))
@@ -69,13 +70,13 @@ def quickly(request: Spawn, mark: int) -> int | None:
     return None if failed else pid.value
 
 
-def carefully(request: Spawn, mark: int) -> tuple[int, int]:
+def carefully(request: Spawn, mark: int, cgroup: Cgroup | None) -> tuple[int, int]:
     """The child's pid, and a pipe for `read_report`, which turns readable at the exec or at a failure."""
     report, reporter = os.pipe()
     try:
         pid = os.fork()
         if not pid:
-            _become(request, mark, reporter)
+            _become(request, mark, cgroup, reporter)
     except OSError:
         os.close(report)
         raise
@@ -98,12 +99,14 @@ def read_report(request: Spawn, report: int) -> SpawnFailed | None:
     return SpawnFailed(request.key, step, int(said[1]), paths.get(step, request.executable))
 
 
-def _become(request: Spawn, mark: int, reporter: int) -> NoReturn:
+def _become(request: Spawn, mark: int, cgroup: Cgroup | None, reporter: int) -> NoReturn:
     step = Step.FORK
     try:
         os.closerange(3, reporter)
         os.closerange(reporter + 1, os.sysconf("SC_OPEN_MAX"))
         os.setsid()
+        if cgroup:
+            cgroup.join()
         _set_inherited(request, mark)
         _set_limit(resource.RLIMIT_STACK, request.stack_bytes)
         os.nice(request.nice)

@@ -7,7 +7,8 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from kuntur.keeper import marks, processes
+from kuntur.keeper import cgroups, marks, processes
+from kuntur.keeper.cgroups import Cgroup
 from kuntur.keeper.job import Job
 from kuntur.keeper.messages import (
     Cause,
@@ -55,6 +56,7 @@ class JobTable:
         self._by_uid: dict[int | None, Job | None] = {}  # of each slot account, while it has one
         self._dying: dict[Job, float] = {}  # whose first process is gone, and how long to wait for the rest
         self._unmarked: dict[int, float] = {}  # orphans of no known job, and when each was first seen
+        self._emptying: list[Cgroup] = []  # of ended jobs, in which a process is stuck
         self._renewed_at: dict[str, float] = {}
         self._tripwires = Tripwires()
 
@@ -70,11 +72,7 @@ class JobTable:
                 self.due = 0.0
             self._renewed_at[request.lease] = max(request.at, last or request.at)
         elif isinstance(request, Measure):
-            orphans = self._orphans()
-            jobs = [
-                job for job in map(self._by_key.get, request.keys) if job and job.started and not job.ended
-            ]
-            self.events.append(Measured({job.key: job.measure(orphans.get(job, [])) for job in jobs}))
+            self._measure(request.keys)
         elif (job := self._by_key.get(request.key)) is None:
             return
         elif isinstance(request, Forget):
@@ -84,6 +82,15 @@ class JobTable:
             job.note = request.note
         elif not job.ended:
             self._control(job, request)
+
+    def cgroup_for(self, job: Job) -> Cgroup | None:
+        """The one that a job which is about to start is to join."""
+        assert job.request
+        if host := self._by_key.get(job.request.beside):
+            return host.cgroup
+        if job.request.limits and not job.cgroup:
+            job.cgroup = cgroups.make(self._keeper, job.mark, job.request.limits)
+        return job.cgroup
 
     def forked(self, job: Job, pid: int) -> None:
         """The job has a process, which may not have reached its program yet."""
@@ -132,7 +139,7 @@ class JobTable:
     def meet_deadlines(self, now: float) -> None:
         self.due = math.inf
         for job in list(self._by_mark.values()):
-            if job.cause in (Cause.KILLED, Cause.LEASE_EXPIRED):
+            if job.cause not in (Cause.OWN, Cause.STOPPED):
                 continue
             if now >= self._lease_end(job):
                 self._kill(job, Cause.LEASE_EXPIRED)
@@ -155,6 +162,15 @@ class JobTable:
             self._by_uid[job.exclusive_uid] = job
         self.unborn.append(job)
         self.due = min(self.due, self._lease_end(job))
+
+    def _measure(self, keys: list[str]) -> None:
+        orphans = self._orphans()
+        jobs = [job for job in map(self._by_key.get, keys) if job and job.started and not job.ended]
+        for job in jobs:
+            verdict = job.measure(list(processes.family(job.roots(orphans.get(job, [])))))
+            if verdict and job.cause is Cause.OWN:
+                self._kill(job, verdict)
+        self.events.append(Measured({job.key: job.usage for job in jobs}))
 
     def _control(self, job: Job, request: SetLease | Signal | Stop | Suspend | Continue) -> None:
         match request:
@@ -193,6 +209,8 @@ class JobTable:
         if job.cause is not Cause.LEASE_EXPIRED:
             job.cause = cause
         processes.send(self._family(job), signal.SIGKILL)
+        if job.cgroup:
+            job.cgroup.kill()
 
     def _suspend(self, job: Job) -> None:
         job.suspended = True
@@ -231,8 +249,8 @@ class JobTable:
         orphans = self._orphans()
         now = boot_time()
         for job, deadline in list(self._dying.items()):
-            if job in orphans:
-                processes.send([-job.pid, *processes.family(orphans[job])], signal.SIGKILL)
+            if left := [*orphans.get(job, []), *(job.cgroup.members() if job.cgroup else [])]:
+                processes.send([-job.pid, *processes.family(left)], signal.SIGKILL)
                 if now < deadline:
                     self.due = min(self.due, deadline)
                     continue
@@ -256,6 +274,9 @@ class JobTable:
         if self._by_uid.get(job.exclusive_uid) is job:
             self._by_uid[job.exclusive_uid] = None
         self._release_process(job)
+        if job.cgroup:
+            self._emptying = [each for each in (*self._emptying, job.cgroup) if not each.remove()]
+            job.cgroup = None
         self._tell(job, ending)
 
     def _release_process(self, job: Job) -> None:

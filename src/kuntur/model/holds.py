@@ -2,6 +2,9 @@
 
 from enum import IntEnum
 
+MEMORY_SUBCODE, DISK_SUBCODE = 102, 104
+"""Of JobOutOfResources."""
+
 
 class HoldCode(IntEnum):
     """HoldReasonCode. The names are HTCondor's, since NumHoldsByReason is keyed by them."""
@@ -28,6 +31,8 @@ class HoldCode(IntEnum):
     MaxTransferInputSizeExceeded = 32
     MaxTransferOutputSizeExceeded = 33
     JobOutOfResources = 34
+    InvalidDockerImage = 35
     FailedToCheckpoint = 36
+    SingularityTestFailed = 45
     JobDurationExceeded = 46
     JobExecuteExceeded = 47

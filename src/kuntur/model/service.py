@@ -27,3 +27,8 @@ def service_uid() -> int | None:
 def agents_socket(keeper_socket: str) -> str:
     """Where a keeper starts file agents."""
     return f"{keeper_socket}-agents"
+
+
+def volumes_socket(keeper_socket: str) -> str:
+    """Where a keeper that is root makes jobs' file systems."""
+    return f"{keeper_socket}-disks"

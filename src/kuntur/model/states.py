@@ -36,6 +36,7 @@ class Phase(StrEnum):
     STARTING = "starting"
     TRANSFER_QUEUE = "transfer queue"
     RECEIVING_INPUT = "receiving input"
+    PULLING_IMAGE = "pulling an image"
     DEFERRED = "deferred"
     EXECUTING = "executing"
     SUSPENDED = "suspended"

@@ -110,6 +110,12 @@ def tree_bytes(top: str) -> int:
     return total
 
 
+def used_bytes(path: str) -> int:
+    """What the file system that has this path holds."""
+    status = os.statvfs(path)
+    return (status.f_blocks - status.f_bfree) * status.f_frsize
+
+
 def write_file(root: str, name: str, content: bytes, mode: int) -> None:
     Folder(root).write(name, content, mode)
 

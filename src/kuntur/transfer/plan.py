@@ -12,7 +12,8 @@ STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
 JOB_AD, MACHINE_AD, CHIRP_CONFIG = ".job.ad", ".machine.ad", ".chirp.config"
 MANIFEST = "_condor_checkpoint_manifest"
 CREDENTIALS = ".condor_creds"
-RESERVED = frozenset({STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS})
+LAUNCHERS_FOLDER = ".launch"
+RESERVED = frozenset({STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS, LAUNCHERS_FOLDER})
 
 
 class Listed(NamedTuple):
@@ -74,6 +75,7 @@ class Plan:
     def erases_streams(self) -> bool:
         """Whether stdout and stderr start afresh when the job is run again."""
         checkpoints = self.ad.lookup("successcheckpointexitcode") is not None
+        checkpoints |= self.ad.lookup("jobuniverse") == Universe.STANDARD
         return self.ad.boolean("EraseOutputAndErrorOnRestart", not checkpoints)
 
     def is_needed(self, file_system_domain: str) -> bool:
@@ -148,6 +150,10 @@ class Plan:
     def inputs(self) -> list[Listed]:
         """Files, folders and URLs. Where two have one name, the later wins."""
         listed = [*self._list("TransferInput"), *self._list("PublicInputFiles"), *self._list("JarFiles")]
+        if image := self.ad.text("ContainerImageFullPath"):
+            # A folder travels whole even if it ends in a slash, and a URL is left to the cache of images.
+            listed = [item for item in listed if item.source != image]
+            listed += [] if scheme_of(image) else [Listed(image.rstrip("/"), self.ad.text("ContainerImage"))]
         single = [*dict.fromkeys(self.plugins.values()), self.proxy, self.stdin, self.executable]
         return listed + [Listed(source, base_name(source)) for source in single if source]
 

@@ -1,6 +1,15 @@
 """Where a job's program and files are, once its sandbox is ready."""
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from kuntur.keeper.messages import Limits
+
+
+class Command(NamedTuple):
+    argv: list[str]
+    """It starts with the program's path."""
+    variables: dict[str, str]
 
 
 class Account(NamedTuple):
@@ -26,3 +35,6 @@ class Launch(NamedTuple):
     environment: dict[str, str]
     """_CONDOR_SCRATCH_DIR, TMPDIR and the like, which go over the job's own."""
     account: Account | None = None
+    limits: Limits | None = None
+    wrap: Callable[[Command], Command] | None = None
+    """Gives what is started in place of the job's own command, such as a container that runs it."""

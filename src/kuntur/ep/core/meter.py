@@ -1,9 +1,10 @@
-"""Measuring what running jobs use, and stopping those that asked to be retried when it is too much."""
+"""Measuring what running jobs use, and what becomes of those that use too much."""
 
 import math
 
 from msgspec.structs import replace
 
+from kuntur.classad import Ad
 from kuntur.ep.core.actions import MeasureDisk
 from kuntur.ep.core.attempt import Attempt, Stage
 from kuntur.ep.core.lifecycle import Lifecycle
@@ -11,15 +12,15 @@ from kuntur.ep.core.notes import Stopping
 from kuntur.ep.core.spawning import failure_at
 from kuntur.ep.core.turn import Turn
 from kuntur.keeper import messages as keeper
-from kuntur.model.holds import HoldCode
+from kuntur.model.holds import DISK_SUBCODE, MEMORY_SUBCODE, HoldCode
 from kuntur.model.posix import SIGKILL
-from kuntur.protocol.claims import Usage
+from kuntur.protocol.claims import Evicted, Failed, Usage
 
 WATCHED_POLL_S = 1.0
 NOTABLE_GROWTH = 1.1
 """Memory that has grown by this factor is reported at once, since users' policies act on it."""
 
-_LIMITS = {"Memory": ("MB", 102), "Disk": ("KB", 104)}
+_LIMITS = {"Memory": ("MB", MEMORY_SUBCODE), "Disk": ("KB", DISK_SUBCODE)}
 
 
 def count(attempt: Attempt, used: keeper.Usage) -> None:
@@ -32,6 +33,31 @@ def count(attempt: Attempt, used: keeper.Usage) -> None:
         max(before.image_kb, used.peak_image_kib),
         before.disk_kb,
     )
+
+
+def over_limit(job: Ad, resource: str, given: int, used: int) -> str:
+    unit, asked = _LIMITS[resource][0], job.integer(f"Request{resource}")
+    return (
+        f"Job has gone over its {resource.lower()} limit: it asked for {asked} {unit},"
+        f" was given {given} {unit} and used {used} {unit}"
+    )
+
+
+def _held(attempt: Attempt, resource: str, given: int, used: int) -> Failed:
+    reason = over_limit(attempt.job, resource, given, used)
+    return failure_at(attempt, reason, HoldCode.JobOutOfResources, _LIMITS[resource][1])
+
+
+def close_account(attempt: Attempt, exited: keeper.Exited) -> None:
+    """Take in the last figures, and what it means if the program was killed for memory."""
+    count(attempt, exited.usage)
+    if attempt.stopping or exited.cause not in (keeper.Cause.OVER_MEMORY, keeper.Cause.SHORT_OF_MEMORY):
+        return
+    used_mb = math.ceil(attempt.usage.resident_kb / 1024)
+    outcome: Failed | Evicted = _held(attempt, "Memory", exited.memory_limit_mb, used_mb)
+    if exited.cause is keeper.Cause.SHORT_OF_MEMORY:
+        outcome = Evicted("The machine ran out of memory and killed the job, which was within its request")
+    attempt.stopping = Stopping(outcome, SIGKILL, will_rerun=False)
 
 
 class Meter:
@@ -93,7 +119,7 @@ class Meter:
     def disk_measured(self, attempt: Attempt, disk_kb: int) -> None:
         turn = self._turn
         gap_s = turn.terms.report_s
-        if attempt.job.lookup("retryrequestdisk") is not None:
+        if self._is_watched(attempt, "Disk"):
             gap_s = min(gap_s, turn.terms.poll_s)
         attempt.measure_disk_at = self._after(gap_s)
         turn.wake_at(attempt.measure_disk_at)
@@ -102,16 +128,15 @@ class Meter:
             self._lifecycle.report(attempt)
             self._enforce(attempt, "Disk", disk_kb)
 
+    def _is_watched(self, attempt: Attempt, resource: str) -> bool:
+        """Memory is otherwise the keeper's to enforce."""
+        is_enforced = resource == "Disk" and self._turn.terms.machine.get("IsEnforcingDiskUsage") is True
+        return is_enforced or f"RetryRequest{resource}" in attempt.job
+
     def _enforce(self, attempt: Attempt, resource: str, used: int) -> None:
-        if attempt.claim is None or attempt.stopping or f"RetryRequest{resource}" not in attempt.job:
+        if attempt.claim is None or attempt.stopping or not self._is_watched(attempt, resource):
             return
         given = attempt.claim.slot.amounts[resource]
         if used > given:
-            unit, subcode = _LIMITS[resource]
-            reason = (
-                f"Job has gone over its {resource.lower()} limit: it asked for"
-                f" {attempt.job.integer(f'Request{resource}')} {unit}, was given {given} {unit}"
-                f" and used {used} {unit}"
-            )
-            failed = failure_at(attempt, reason, HoldCode.JobOutOfResources, subcode)
+            failed = _held(attempt, resource, given, used)
             self._lifecycle.stop(attempt, Stopping(failed, SIGKILL, will_rerun=False))

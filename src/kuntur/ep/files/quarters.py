@@ -28,6 +28,8 @@ from kuntur.transfer.faults import os_error
 HANDOVER_S = 10
 """How long a slot's next job waits for the sandbox of its last to go, before it takes a bare uid."""
 FLUSH_S = 0.5
+IMAGES = "images"
+"""In an account's folder, in a shared pool."""
 
 
 class Quarters:
@@ -95,7 +97,7 @@ class Lodgings:
                 os.rmdir(path)
             except OSError:
                 quarters = self._of(int(found[2]), found[1] == "slot")
-                Lane(quarters.agent).then(clear_folder, path, "", list(kept), self.run)
+                Lane(quarters.agent).then(clear_folder, path, "", [*kept, f"{path}/{IMAGES}"], self.run)
 
     async def clear_cache(self) -> None:
         """Nothing in it is synced, so what an earlier run left may be torn."""

@@ -5,25 +5,31 @@ import errno
 import logging
 import os
 import signal
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import msgspec
 
 from kuntur.classad import Ad
-from kuntur.ep.core.launch import Account, Launch
+from kuntur.ep.core.launch import Account, Command, Launch
+from kuntur.ep.core.meter import over_limit
 from kuntur.ep.files import outputs
 from kuntur.ep.files.cache import Shelf
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.courier import Courier
 from kuntur.ep.files.credentials import Refresher, credential_variables
 from kuntur.ep.files.inputs import Input
-from kuntur.ep.files.quarters import Quarters
+from kuntur.ep.files.launching import Launching
+from kuntur.ep.files.quarters import IMAGES, Quarters
 from kuntur.ep.files.site import Site
 from kuntur.ep.files.streams import Streams
+from kuntur.ep.files.urls import move_urls
+from kuntur.ep.launchers.base import LaunchError, Recipe, Task
+from kuntur.keeper.messages import Limits
 from kuntur.model.errors import Refused
-from kuntur.model.holds import HoldCode
+from kuntur.model.holds import DISK_SUBCODE, HoldCode
 from kuntur.model.ids import AttemptId
+from kuntur.model.states import Phase
 from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
@@ -32,8 +38,9 @@ from kuntur.transfer.chirp import SOCKET_VARIABLE
 from kuntur.transfer.chores.collecting import end_of_stderr
 from kuntur.transfer.chores.scratch import make_scratch, remove_all
 from kuntur.transfer.faults import Fault, TransferError, explain, fault_of
-from kuntur.transfer.folders import tree_bytes, write_file
+from kuntur.transfer.folders import tree_bytes, used_bytes, write_file
 from kuntur.transfer.plan import CHIRP_CONFIG, JOB_AD, MACHINE_AD, STDERR, STDOUT, Plan, base_name
+from kuntur.transfer.plugins import Errand
 
 
 class SandboxError(Exception):
@@ -48,6 +55,8 @@ class State(msgspec.Struct, array_like=True, gc=False):
     cookie: str
     snapshot: list[int]
     account: Account | None = None
+    limits: Limits | None = None
+    recipe: Recipe | None = None
 
 
 class Sandbox:
@@ -55,6 +64,8 @@ class Sandbox:
 
     launch: Launch
     """There once prepared or adopted."""
+    _launching: Launching | None = None
+    _limits: Limits | None = None
 
     def __init__(
         self,
@@ -84,6 +95,9 @@ class Sandbox:
         if state:
             lodgings = commons.lodgings
             self._move_in(lodgings.readmit(state.account, job, slot) if state.account else lodgings.own)
+            self._limits = state.limits
+            if state.recipe:
+                self._launching = Launching(commons.launchers, self._task(lambda _: None), state.recipe)
             self._set_going()
             if self._plan.tokens or self._plan.proxy:
                 self._refresher = Refresher(self._site)
@@ -91,13 +105,22 @@ class Sandbox:
             if self._wants_chirp_port:
                 background(self._readvertise_chirp())
 
-    async def prepare(self) -> Launch:
+    async def prepare(self, announce: Callable[[Phase], None]) -> Launch:
         """Make the scratch folder, and fill it with the ads, the input and the latest checkpoint."""
         printer, lodgings = self._commons.printer, self._commons.lodgings
         self._move_in(await self._find_account() if lodgings.is_shared else lodgings.own)
+        if not self._commons.local:
+            self._limits = self._commons.settings.limits.for_job(self._plan.ad, self._slot)
+        launchers, launcher = self._commons.launchers, None
+        if need := launchers.need_of(self._plan.ad, self._slot):
+            with self._launcher_failing():
+                launcher = await launchers.offering(need)
         has_credentials = self._plan.tokens or self._plan.proxy
         files = {JOB_AD: printer.job(self._plan.ad), MACHINE_AD: printer.slot(self._slot)}
         try:
+            if self._has_volume:
+                uid = self._account.uid if self._account else 0
+                await self._commons.volumes.make(self.scratch, self._slot.integer("Disk"), uid)
             if self._wants_chirp_port:
                 files[CHIRP_CONFIG] = await self._commons.chirp.configuration(self._cookie)
             if has_credentials or not self.transfers:
@@ -114,8 +137,23 @@ class Sandbox:
                 self._streams = Streams(self._site)
                 with self._failing(Direction.OUTPUT, HoldCode.UnableToOpenOutputStream):
                     await self._streams.open()
+        if launcher:
+            with self._launcher_failing():
+                self._launching = await Launching.prepare(launchers, launcher, self._task(announce))
+            if self._limits and self._limits.memory_mb:
+                self._limits.memory_mb += launcher.overhead_mb
         self._set_going()
         return self.launch
+
+    @property
+    def has_work_at_exit(self) -> bool:
+        """If not, `send_output` and `send_eviction` need not be called."""
+        return self.transfers or self._launching is not None or self._has_volume
+
+    def beside(self, plain: Command, pid: int, has_terminal: bool) -> Command:
+        """What runs a program in the job's container, given the job's first process. Raises LaunchError."""
+        launching = self._launching
+        return launching.launcher.beside(launching.recipe, plain, pid, has_terminal) if launching else plain
 
     @property
     def agent(self) -> FileAgent:
@@ -124,8 +162,9 @@ class Sandbox:
 
     def state(self) -> bytes:
         """What `Sandboxes.adopt` needs. It does not change after `prepare`."""
+        scratch, recipe = os.fsencode(self.scratch), self._launching.recipe if self._launching else None
         return msgspec.msgpack.encode(
-            State(os.fsencode(self.scratch), self.transfers, self._cookie, self._snapshot, self._account)
+            State(scratch, self.transfers, self._cookie, self._snapshot, self._account, self._limits, recipe)
         )
 
     async def send_checkpoint(self) -> None:
@@ -136,6 +175,12 @@ class Sandbox:
 
     async def send_output(self, exited: Exited) -> None:
         """The program has ended by itself. Safe to repeat."""
+        if self._has_volume and (used_kb := await self.disk_kb()) > (given_kb := self._slot.integer("Disk")):
+            reason = f"Error from {self._slot.text('Name')}: {over_limit(self._plan.ad, 'Disk', given_kb, used_kb)}"
+            raise SandboxError(Failed(reason, HoldCode.JobOutOfResources, DISK_SUBCODE, exited))
+        if self._launching:
+            with self._launcher_failing():
+                await self._launching.conclude(exited)
         if not self.transfers:
             return
         succeeded = exited.code == self._plan.ad.integer("JobSuccessExitCode")
@@ -165,13 +210,18 @@ class Sandbox:
             with contextlib.suppress(*CHORE_ERRORS):
                 await self._streams.finish()
         if self.transfers and will_rerun and self._plan.when == "ON_EXIT_OR_EVICT":
+            wanted = self._plan.checkpoint_files
+            if self._launching:
+                with self._launcher_failing():
+                    wanted = await self._launching.launcher.saved(self._launching.task)
             with self._failing(Direction.OUTPUT, HoldCode.TransferOutputError):
-                await outputs.send_checkpoint(self._site, self._snapshot, self._plan.checkpoint_files)
+                await outputs.send_checkpoint(self._site, self._snapshot, wanted)
 
     async def disk_kb(self) -> int:
-        """Walks the scratch folder. 0 if it cannot."""
+        """Walks the scratch folder, unless that has a file system of its own. 0 if it cannot."""
         try:
-            return -(-max(0, await self._lane.agent.run(tree_bytes, self.scratch)) // 1024)
+            measure = used_bytes if self._has_volume else tree_bytes
+            return -(-max(0, await self._lane.agent.run(measure, self.scratch)) // 1024)
         except CHORE_ERRORS:
             return 0
 
@@ -186,8 +236,12 @@ class Sandbox:
         self._commons.chirp.dismiss(self._cookie)
         if self._streams:
             self._streams.stop()
-        if self._lane.idle:
-            self._quarters.leftovers.add(self.scratch, None if self.transfers else self._plan.owner)
+        if self._launching:
+            self._commons.tidy(self._launching.tidy())
+        if self._has_volume:
+            self._commons.tidy(self._commons.volumes.remove(self.scratch))
+        elif self._lane.idle:
+            self._quarters.leftovers.add(self.scratch, None if self.has_work_at_exit else self._plan.owner)
         else:
             self._lane.then(remove_all, [self.scratch])
 
@@ -207,6 +261,19 @@ class Sandbox:
             commons.cache,
             shelf,
         )
+
+    def _task(self, announce: Callable[[Phase], None]) -> Task:
+        site, commons = self._site, self._commons
+        cache = f"{self._quarters.folder}/{IMAGES}" if self._account else commons.settings.image_cache
+
+        async def download(url: str, path: str) -> None:
+            await move_urls(site, "download", [Errand(url, path)])
+
+        return Task(site, self._slot, self._plan_launch(), self.transfers, cache, announce, download)
+
+    @property
+    def _has_volume(self) -> bool:
+        return self._commons.volumes.holds(self.scratch)
 
     @property
     def _wants_chirp_port(self) -> bool:
@@ -256,7 +323,8 @@ class Sandbox:
         return SandboxError(Failed(fault.detail, None, fault.errno))
 
     def _set_going(self) -> None:
-        self.launch = self._plan_launch()
+        launch = self._plan_launch()
+        self.launch = self._launching.applied_to(launch) if self._launching else launch
         if self.is_removed:
             return
         if self._commons.settings.chirp:
@@ -300,7 +368,21 @@ class Sandbox:
         }
         # In a sandbox they are new or restored. On a shared file system they hold an earlier attempt's words.
         append = self.transfers or (not plan.erases_streams and plan.ad.integer("NumJobStarts") > 0)
-        return Launch(executable, cwd, stdin, stdout, stderr, append, environment, self._account)
+        return Launch(executable, cwd, stdin, stdout, stderr, append, environment, self._account, self._limits)
+
+    @contextlib.contextmanager
+    def _launcher_failing(self) -> Iterator[None]:
+        where = f"Error from {self._slot.text('Name')}"
+        try:
+            yield
+        except LaunchError as error:
+            raise SandboxError(Failed(f"{where}: {error}", error.hold_code, error.subcode)) from None
+        except TransferError as error:  # of an image at a URL
+            hold_code = None if error.fault.passing else HoldCode.TransferInputError
+            raise SandboxError(Failed(f"{where}: {error}", hold_code, error.fault.errno)) from None
+        except (*CHORE_ERRORS, ValueError) as error:
+            hold_code = HoldCode.FailedToCreateProcess if isinstance(error, ValueError) else None
+            raise SandboxError(Failed(f"{where}: {error}", hold_code)) from None
 
     @contextlib.contextmanager
     def _failing(self, direction: Direction, code: HoldCode) -> Iterator[None]:

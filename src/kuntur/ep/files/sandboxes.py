@@ -1,6 +1,6 @@
 """Making and taking up the sandboxes of an execution point."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
@@ -24,22 +24,25 @@ class Sandboxes:
     def reconfigure(self, config: Config) -> None:
         settings = Settings(config)
         self._commons.lodgings.reconfigure(config, settings.execute)
+        self._commons.launchers.reconfigure(config)
         if not self._local:
             settings.ask_plugins()
         self._commons.settings = settings
         self._commons.cache.capacity = settings.cache_bytes
 
     async def start(self, adopted: Iterable[Sandbox]) -> None:
-        """Delete all our scratch folders but these, and start to serve Chirp."""
-        commons = self._commons
+        """Delete all our scratch folders but these, start to serve Chirp, and plan the self-tests."""
+        commons, kept = self._commons, {sandbox.scratch for sandbox in adopted}
         try:
-            commons.lodgings.clear({sandbox.scratch for sandbox in adopted})
+            commons.lodgings.clear(kept)
         except OSError as error:
             raise KunturError(
                 f"Cannot use EXECUTE, which is {commons.settings.execute}: {error.strerror}"
             ) from None
         if not self._local:
             await commons.lodgings.clear_cache()
+            await commons.volumes.clear(kept)
+            commons.launchers.start()
         await commons.chirp.start()
 
     async def close(self) -> None:
@@ -47,15 +50,22 @@ class Sandboxes:
         await self._commons.close()
 
     def attributes(self) -> dict[str, Stored]:
-        """What the machine's ad says about file transfer. Ask again after `reconfigure`."""
+        """What the machine's ad says about files and launchers. Ask again after `reconfigure`."""
         settings = self._commons.settings
-        return settings.plugin_attributes | {
+        return {
+            **settings.plugin_attributes,
+            **({} if self._local else self._commons.launchers.attributes()),
+            "IsEnforcingDiskUsage": settings.enforces_disk and not self._local,
             "HasFileTransfer": True,
             "HasFileTransferPluginMethods": ",".join(sorted(settings.plugins)),
             "HasJobTransferPlugins": settings.urls,
             "HasSelfCheckpointTransfers": True,
             "HasIOProxy": settings.chirp,
         }
+
+    def on_change(self, call: Callable[[], None]) -> None:
+        """Have it called when a self-test has changed the `attributes`."""
+        self._commons.launchers.on_change = call
 
     def create(self, attempt: AttemptId, job: Ad, slot: Ad, address: str, secret: str) -> Sandbox:
         """Touches no file. The text of `slot`, and of the parents of `job` and `slot`, is kept by identity:

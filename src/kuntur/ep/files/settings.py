@@ -1,4 +1,4 @@
-"""The execution point's settings for file transfer."""
+"""The execution point's settings for sandboxes."""
 
 import logging
 import os
@@ -6,6 +6,7 @@ import os
 from kuntur.classad import Stored
 from kuntur.config import Config
 from kuntur.config.lines import split_words
+from kuntur.ep.files.limits import LimitRules
 from kuntur.transfer.plugins import Plugin, built_in_plugins, describe
 
 
@@ -18,6 +19,9 @@ class Settings:
         self.url_retries = config.integer("URL_TRANSFER_RETRIES")
         self.plugin_lifetime_s = config.integer("MAX_FILE_TRANSFER_PLUGIN_LIFETIME")
         self.credential_refresh_s = config.integer("SEC_CREDENTIAL_REFRESH")
+        self.limits = LimitRules(config)
+        self.enforces_disk = config.boolean("STARTD_ENFORCE_DISK_LIMITS")
+        self.image_cache = config.text("CONTAINER_IMAGE_CACHE")
         chirp = config.boolean("ENABLE_CHIRP")
         self.chirp = chirp
         self.chirp_io = chirp and config.boolean("ENABLE_CHIRP_IO")
