@@ -41,7 +41,7 @@ RUN = "executable = run.sh\n"
         ("output = .", "is a folder"),
         ("log = run.sh/job.log", "run.sh is not a folder"),
         ("request_gpus = 1", "Kuntur does not support GPUs yet"),
-        ("container_image = docker://alpine", "does not support containers yet"),
+        ("mount_under_scratch = /tmp", "only for a job with a container_image"),
         ("concurrency_limits = db", "does not support concurrency limits yet"),
         ("x509userproxy = run.hs", "did you mean run.sh"),
         ("please run this", "write NAME = VALUE"),

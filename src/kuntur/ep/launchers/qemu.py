@@ -1,4 +1,4 @@
-"""The vm universe: a guest under QEMU, whose serial console is the job's standard output."""
+"""The vm universe: a guest under QEMU, whose serial console is written to a file in the sandbox."""
 
 import os
 import re
@@ -61,7 +61,8 @@ class Qemu(Launcher):
         if ran.status:
             await self.test(task.bench)
             ran.check("QEMU cannot start the guest", HoldCode.FailedToCreateProcess)
-        return Recipe(self.name, [*machine, *guest, "-serial", "stdio"])
+        console = f"file:{os.path.basename(job.text('Cmd'))}.console"
+        return Recipe(self.name, [*machine, *guest, "-serial", console])
 
     def command(self, recipe: Recipe, plain: Command) -> Command:
         return Command(recipe.runtime, plain.variables)

@@ -22,8 +22,8 @@ from kuntur.submit.kinds import (
 )
 
 _UNIVERSE = choice(
-    "vanilla", "local", "scheduler", "container", "docker", "parallel", "java", "vm", "grid",
-    also={str(each.value): each.name.lower() for each in Universe if each != Universe.STANDARD},
+    "vanilla", "local", "scheduler", "container", "docker", "parallel", "java", "vm", "grid", "standard",
+    also={str(each.value): each.name.lower() for each in Universe},
 )  # fmt: skip
 _NOTIFICATION = choice(("never", 0), ("always", 1), ("complete", 2), ("error", 3), ("start", 4))
 _SHOULD_TRANSFER = choice(
@@ -43,7 +43,7 @@ PROGRAM = Section("The program", (
           "Your own variables to copy: true, or names, with * as a wildcard and ! to leave out."),
     ruled("initialdir initial_dir job_iwd", TEXT, "Iwd", "The folder that the job's other paths start from."),
     ruled("universe", _UNIVERSE, "JobUniverse",
-          "Where it runs. The pool runs vanilla (on an EP), local and scheduler (both on the AP)."),
+          "How it is run. See the page on universes."),
     ruled("input stdin", TEXT, "In", "The file for its standard input."),
     ruled("output stdout", TEXT, "Out", "The file for its standard output. A missing folder is created."),
     ruled("error stderr", TEXT, "Err", "The file for its standard error, which may be the output file."),

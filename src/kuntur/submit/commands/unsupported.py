@@ -7,7 +7,6 @@ from kuntur.submit.kinds import (
     COUNT,
     EXPRESSION,
     FILES,
-    FIXED_MEBIBYTES,
     INTEGER,
     MEBIBYTES,
     NAME,
@@ -26,23 +25,6 @@ GPUS = Section("GPUs", lacks="GPUs", commands=(
     ruled("gpus_minimum_memory", MEBIBYTES, "GPUsMinMemory", "The least memory on each GPU."),
     ruled("gpus_minimum_runtime", TEXT, "GPUsMinRuntime", "The oldest runtime that will do, such as 12.2."),
     ruled("cuda_version", TEXT, "CUDAVersion", "The older form of that, compared with the whole machine."),
-))
-
-CONTAINERS = Section("Containers", lacks="containers", commands=(
-    ruled("container_image", NAME, "ContainerImage", "A .sif file, a folder or a docker:// image to run in."),
-    ruled("docker_image", NAME, "DockerImage", "An image in a Docker registry to run in."),
-    Command("transfer_container", BOOLEAN, "TransferContainer", "false if the image is already on the EP."),
-    Command("container_is_common", BOOLEAN, "ContainerIsCommon", "Whether jobs share one copy of the image."),
-    Command("container_target_dir", NAME, "ContainerTargetDir",
-            "Where the sandbox appears in the container."),
-    Command("mount_under_scratch", NAME, "MountUnderScratch", "Folders to replace with empty, private ones."),
-    ruled("container_service_names", TEXT, "ContainerServiceNames", "Services whose ports are forwarded."),
-    ruled("<service>_container_port", COUNT, "", "The port of one such service."),
-    Command("docker_network_type", TEXT, "DockerNetworkType", "host, none, or a network of the site's."),
-    Command("docker_pull_policy", TEXT, "DockerPullPolicy", "always checks the registry for a newer image."),
-    Command("docker_override_entrypoint", BOOLEAN, "DockerOverrideEntrypoint",
-            "Run the executable in place of the image's entry point."),
-    Command("docker_send_credentials", BOOLEAN, "DockerSendCredentials", "Pull with your registry login."),
 ))
 
 LIMITS = Section("Concurrency limits", lacks="concurrency limits", commands=(
@@ -72,22 +54,15 @@ PARALLEL = Section("The parallel universe", lacks="parallel jobs", commands=(
     Command("WantParallelScheduling", BOOLEAN, "WantParallelScheduling", "Schedule a vanilla job that way."),
 ))
 
-JAVA = Section("The java universe", lacks="the java universe", commands=(
-    Command("jar_files", TEXT, "JarFiles", "Archives to transfer and put on the class path."),
-    ruled("java_vm_args java_vm_arguments", TEXT, "JavaVMArgs", "Arguments for the Java machine itself."),
+CONTAINERS = Section("Containers' services and logins", lacks="this command", commands=(
+    ruled("container_service_names", TEXT, "ContainerServiceNames", "Services whose ports are forwarded."),
+    ruled("<service>_container_port", COUNT, "", "The port of one such service."),
+    Command("docker_send_credentials", BOOLEAN, "DockerSendCredentials", "Pull with your registry login."),
 ))
 
-VM = Section("The vm universe", lacks="the vm universe", universe=13, commands=(
-    Command("vm_type", choice("kvm", "xen"), "JobVMType", "The hypervisor."),
-    ruled("vm_memory", FIXED_MEBIBYTES, "JobVMMemory", "The guest's memory; by default, request_memory."),
-    ruled("vm_vcpus", COUNT, "JobVM_VCPUS", "The guest's cores; by default, request_cpus."),
-    Command("vm_disk", TEXT, "VMPARAM_vm_Disk", "Its disks: file:device:permission[:format], ..."),
-    Command("vm_networking", BOOLEAN, "JobVMNetworking", "Give the guest a network."),
-    Command("vm_networking_type", TEXT, "JobVMNetworkingType", "nat, bridge or user."),
-    Command("vm_macaddr", TEXT, "JobVM_MACADDR", "The guest's MAC address."),
+VM = Section("More of the vm universe", lacks="this command", universe=13, commands=(
     Command("vm_checkpoint", BOOLEAN, "JobVMCheckpoint", "Save the guest's state when it is evicted."),
     Command("vm_vnc", BOOLEAN, "JobVMVNCConsole", "Give the guest a VNC console."),
-    Command("vm_no_output_vm", BOOLEAN, "VMPARAM_No_Output_VM", "Do not bring the disks back."),
     Command("xen_kernel", TEXT, "VMPARAM_Xen_Kernel", "A kernel's file, or included."),
     Command("xen_initrd", TEXT, "VMPARAM_Xen_Initrd", "That kernel's RAM disk."),
     Command("xen_root", TEXT, "VMPARAM_Xen_Root", "That kernel's root device."),
@@ -155,6 +130,8 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
           "Read standard input from the AP; here it is transferred first."),
     Command("skip_if_dataflow", BOOLEAN, "SkipIfDataflow",
             "Skip a job whose outputs are newer than its inputs."),
+    Command("container_is_common", BOOLEAN, "ContainerIsCommon",
+            "Whether jobs share one copy of the image; here they always do."),
     Command("manifest", BOOLEAN, "ManifestDesired", "List the sandbox before and after the job."),
     Command("manifest_dir", TEXT, "ManifestDir", "The folder for those lists."),
     Command("starter_debug", NAME, "JobStarterDebug",
@@ -176,4 +153,4 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
 ))
 # fmt: on
 
-SECTIONS = (GPUS, CONTAINERS, LIMITS, CREDENTIALS, GUARANTEES, PARALLEL, JAVA, VM, GRID, IGNORED)
+SECTIONS = (GPUS, CONTAINERS, LIMITS, CREDENTIALS, GUARANTEES, PARALLEL, VM, GRID, IGNORED)

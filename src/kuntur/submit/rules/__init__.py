@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from kuntur.submit.commands import BY_NAME, SECTION_OF
+from kuntur.submit.commands import BY_NAME, SECTION_OF, launched
 from kuntur.submit.commands.supported import CREDENTIALS
 from kuntur.submit.description import ATTRIBUTE_PREFIX
 from kuntur.submit.draft import Draft
@@ -19,7 +19,7 @@ def rules_for(job: Draft) -> list[Rule]:
     special: list[Rule] = []
     # Most jobs are spared loading these.
     sections = [SECTION_OF[name] for name in job.given]
-    if any(each.lacks or each is CREDENTIALS for each in sections) or _names_another_universe(job):
+    if any(each.lacks or each is CREDENTIALS or each is launched.CONTAINERS for each in sections) or _names_another_universe(job):
         from kuntur.submit.rules import credentials, universes
 
         special = [universes.particulars, credentials.proxy, credentials.tokens, credentials.oauth_services]

@@ -62,7 +62,7 @@ def _platform(job: Draft, mentioned: set[str]) -> Iterator[str]:
 
 
 def _runtime(job: Draft, mentioned: set[str]) -> Iterator[str]:
-    if is_contained(job) or job.get("JobUniverse") in (Universe.JAVA, Universe.VM):
+    if is_contained(job) or job.get("JobUniverse") in (Universe.JAVA, Universe.VM, Universe.STANDARD):
         from kuntur.submit.rules.universes import runtime_clauses
 
         yield from runtime_clauses(job, mentioned)

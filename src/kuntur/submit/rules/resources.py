@@ -34,6 +34,8 @@ def cpus(job: Draft) -> None:
 def memory(job: Draft) -> None:
     if job.has("JobVMMemory") and not job.text("request_memory"):
         job.default("RequestMemory", kinds.expression("MY.JobVMMemory"))
+    if job.text("request_memory"):
+        job.set("RequestMemoryIsExplicit", True)  # a pool of one user enforces no other
     retries = _sized_request(job, "request_memory") or _increases(job)
     _set_retries(job, "retry_request_memory", "RetryRequestMemory", retries)
 

@@ -1,4 +1,4 @@
-"""What is particular to containers and to the parallel, java, vm and grid universes."""
+"""What is particular to containers and to the parallel, java, vm, standard and grid universes."""
 
 import os
 from collections.abc import Iterator
@@ -38,6 +38,10 @@ def particulars(job: Draft) -> None:
     if is_contained(job):
         _container(job)
         _services(job)
+    elif job.text("mount_under_scratch") and not job.site.is_dry_run:
+        raise job.mistake("mount_under_scratch", "Kuntur supports this only for a job with a container_image")
+    elif universe == Universe.STANDARD:
+        _standard(job)
     elif universe == Universe.JAVA:
         _java(job)
     elif universe == Universe.VM:
@@ -114,6 +118,16 @@ def _java(job: Draft) -> None:
         job.set("TransferExecutable", False)
 
 
+def _standard(job: Draft) -> None:
+    if not job.settings["CRIU"]:
+        raise job.mistake("universe", "this needs CRIU: set CRIU in the configuration, or use vanilla")
+    for command in ("should_transfer_files", "when_to_transfer_output"):
+        if job.value(command) not in (None, "YES", "ON_EXIT_OR_EVICT"):
+            raise job.mistake(command, "leave this out, since the standard universe moves the whole sandbox")
+    job.set("ShouldTransferFiles", "YES")
+    job.set("WhenToTransferOutput", "ON_EXIT_OR_EVICT")
+
+
 def _virtual_machine(job: Draft) -> None:
     _require(job, "universe", "vm_type", "vm_disk")
     memory = job.value("vm_memory") or job.value("request_memory")
@@ -126,6 +140,10 @@ def _virtual_machine(job: Draft) -> None:
         job.default(attribute, False)
     if any(disk.count(":") not in (2, 3) for disk in kinds.file_names(job.text("vm_disk"))):
         raise job.mistake("vm_disk", "expected file:device:permission[:format] for each disk")
+    disks = [disk.partition(":")[0].strip() for disk in kinds.file_names(job.text("vm_disk"))]
+    listed = set(map(os.path.basename, kinds.file_names(job.get_text("TransferInput"))))
+    if unlisted := [disk for disk in disks if not os.path.isabs(disk) and os.path.basename(disk) not in listed]:
+        add_inputs(job, unlisted)
     if job.get("JobVMType") == "xen":
         _require(job, "vm_type", "xen_kernel")
         if job.text("xen_kernel").lower() not in ("included", "vmx"):
@@ -156,9 +174,11 @@ def _grid(job: Draft) -> None:
 
 
 def runtime_clauses(job: Draft, mentioned: set[str]) -> Iterator[str]:
-    """What Requirements ask of a slot that is to run a container, Java or a virtual machine."""
+    """What Requirements ask of a slot that is to run anything but a plain program."""
     if job.get("JobUniverse") == Universe.JAVA:
         yield "TARGET.HasJava"
+    elif job.get("JobUniverse") == Universe.STANDARD:
+        yield "TARGET.HasCheckpointing"
     elif job.get("JobUniverse") == Universe.VM:
         yield from _hypervisor_clauses(job, mentioned)
     elif job.get("WantDocker") is True:
