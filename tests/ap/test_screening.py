@@ -104,7 +104,7 @@ def test_a_transform_can_hold_a_job(tmp_path):
         ("DELETE /Id$/", "Mine failed: ClusterId is the access point's"),
         ("SET JobStatus 2", "Mine failed: a new job's JobStatus"),
         ("EVALSET X Costly", "Mine failed: the job's expressions take too many steps"),
-        ("SET JobUniverse 1", "universe is not supported"),
+        ("SET JobUniverse 2", "universe is not supported"),
     ],
 )
 def test_a_transform_that_fails_names_itself_and_nothing_is_queued(tmp_path, rule, message):

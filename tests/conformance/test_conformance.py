@@ -28,5 +28,8 @@ def test_scenario(scenario):
     for sign, component in COMPONENTS.items():
         if sign in text:
             require(component)
+    if "/apptainer/" in scenario.read_text():
+        require("apptainer")
+        require("busybox")
     done = run(sys.executable, CONFORMANCE / "run", scenario, timeout=280)
     assert done.stdout.endswith("1 passed, 0 failed\n")

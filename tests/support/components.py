@@ -10,12 +10,20 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 _HTCONDOR = Path(os.environ.get("HTCONDOR_REFERENCE_HOME", "/var/tmp/htcondor-reference"))
 _CLIENTS = Path(os.environ.get("CLIENTS", "/var/tmp/htcondor-clients"))
 _SEAWEEDFS = Path(os.environ.get("SEAWEEDFS_HOME", "/var/tmp/kuntur-seaweedfs"))
+_LAUNCHERS = Path(os.environ.get("LAUNCHERS_HOME", "/var/tmp/kuntur-launchers"))
 
 # Each component's program, and the file that shows it to be installed. See scripts/install-components.
 _COMPONENTS = {
     "htcondor": (REPOSITORY / "reference/htcondor", _HTCONDOR / "ready"),
     "seaweedfs": (_SEAWEEDFS / "bin/weed", _SEAWEEDFS / "bin/weed"),
     "clients": (_CLIENTS / "bin/python", _CLIENTS / "pins"),
+    "apptainer": (_CLIENTS / "apptainer/bin/apptainer", _CLIENTS / "apptainer/ready"),
+    "criu": (_LAUNCHERS / "criu/usr/sbin/criu", _LAUNCHERS / "criu/ready"),
+    "kernel": (_LAUNCHERS / "kernel", _LAUNCHERS / "kernel/ready"),
+    **{
+        name: (Path("/usr/bin", name), Path("/usr/bin", name))
+        for name in ("busybox", "podman", "docker-registry", "javac", "qemu-system-x86_64")
+    },
     "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
     "curl": (Path("/usr/bin/curl"), Path("/usr/bin/curl")),
     "jq": (Path("/usr/bin/jq"), Path("/usr/bin/jq")),

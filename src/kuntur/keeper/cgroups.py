@@ -5,6 +5,7 @@ import functools
 import glob
 import os
 import re
+import time
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ _DAEMONS = "kuntur-daemons"
 """In v2 only a leaf may hold processes, so the pool's own move into one."""
 _V1_CONTROLLERS = ("memory", "cpu", "cpuacct")
 _CPU_WEIGHT_MAX, _CPU_SHARES_MAX = 10_000, 262_144
+_ABANDONED_SECONDS = 60
 _NEAR_THE_LIMIT = 0.98
 
 
@@ -120,13 +122,13 @@ def make(keeper: int, mark: int, limits: Limits) -> Cgroup | None:
 
 def remove_leftovers(keeper: int) -> None:
     """Those of a keeper that has died, once its jobs have."""
-    home = _find_home()
+    home = find_home()
     for folder in set(home.folders.values() if home else ()):
         for leftover in glob.glob(f"{glob.escape(folder)}/*-{keeper:x}-*"):
             _remove(leftover)
 
 
-def _find_home() -> Home | None:
+def find_home() -> Home | None:
     own = {}
     for line in os.fsdecode(processes.read("/proc/self/cgroup")).splitlines():
         _, controllers, path = line.split(":", 2)
@@ -144,7 +146,7 @@ def _find_home() -> Home | None:
 
 @functools.cache
 def _usable_home() -> Home | None:
-    home = _find_home()
+    home = find_home()
     if home is None or not os.access(home.folders["memory"], os.W_OK):
         return None
     if home.is_v2:
@@ -152,7 +154,17 @@ def _usable_home() -> Home | None:
             _enable_controllers(home.folders["memory"])
         except OSError:
             return None
+    _remove_abandoned(home)
     return home
+
+
+def _remove_abandoned(home: Home) -> None:
+    """Those of pools that were killed whole, and never started again. The kernel keeps any that is in use."""
+    for folder in set(home.folders.values()):
+        for other in glob.glob(f"{glob.escape(folder)}/*-1{'[0-9a-f]' * 8}-*"):
+            with suppress(OSError):
+                if os.stat(other).st_mtime < time.time() - _ABANDONED_SECONDS:
+                    os.rmdir(other)
 
 
 def _enable_controllers(folder: str) -> None:

@@ -10,7 +10,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.states import JobStatus, Universe
 from kuntur.protocol.requests import Changes
 
-UNIVERSES = (Universe.VANILLA, Universe.LOCAL, Universe.SCHEDULER)
+UNIVERSES = frozenset(Universe) - {Universe.GRID, Universe.PARALLEL}
 ATTRIBUTES_MAX = 10_000
 AD_CHARS_MAX = 8 << 20
 
@@ -74,7 +74,7 @@ def check_size(job: Job, changes: Mapping[str, Stored | None]) -> None:
 def check_universe(number: int) -> None:
     if number not in UNIVERSES:
         name = {universe.value: universe.name.lower() for universe in Universe}.get(number, number)
-        raise Refused(f"The {name} universe is not supported; vanilla, local and scheduler are")
+        raise Refused(f"The {name} universe is not supported")
 
 
 def check_names(names: Iterable[str]) -> None:

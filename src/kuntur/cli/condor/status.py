@@ -23,6 +23,7 @@ from kuntur.cli.condor.selecting import (
     limit_of,
     selector_for,
 )
+from kuntur.cli.condor.self_tests import await_self_tests
 from kuntur.cli.condor.slot_tables import View
 from kuntur.cli.condor.table import attributes_read
 from kuntur.client import Selection
@@ -61,6 +62,8 @@ _KINDS = {
             slot_tables.GPUS,
             "GPUs > 0 || TotalSlotGPUs > 0",
         ),
+        _Kind(Option("java", "", "slots that can run Java"), _MACHINE, slot_tables.SLOTS, "HasJava"),
+        _Kind(Option("vm", "", "slots that can run virtual machines"), _MACHINE, slot_tables.SLOTS, "HasVM"),
         _Kind(Option("sc|hedd", "", "access points"), ("Scheduler",), slot_tables.SCHEDDS),
         _Kind(Option("subm|itters", "", "users who have jobs"), ("Submitter",), slot_tables.SUBMITTERS),
         _Kind(Option("m|aster", "", "masters"), ("DaemonMaster",), slot_tables.DAEMONS),
@@ -83,8 +86,8 @@ OPTIONS = (
     POOL,
     *OUTPUT_OPTIONS,
     *unsupported("abs|ent", "annex", "broken", "cod", "de|bug", "defrag", "diag|nose", "grid"),
-    *unsupported("health|y", "java", "lic|ense", "lvm", "merge", "off|line", "snap|shot"),
-    *unsupported("stati|stics", "stor|age", "tar|get", "vm"),
+    *unsupported("health|y", "lic|ense", "lvm", "merge", "off|line", "snap|shot"),
+    *unsupported("stati|stics", "stor|age", "tar|get"),
 )
 
 
@@ -145,7 +148,9 @@ def _source(arguments: Arguments, kind: _Kind, layout: Layout) -> Source:
     constraint = all_of(constraint_of(arguments), kind.constraint, layout.constraint, named)
     file = arguments.last("ads")
     if file is None:
-        return central_manager(load(), arguments).query(kind.types, constraint)
+        manager = central_manager(load(), arguments)
+        await_self_tests(manager, " ".join([*sys.argv[1:], constraint or ""]))
+        return manager.query(kind.types, constraint)
     typed = " || ".join(f"MyType is undefined || MyType == {quote(name)}" for name in kind.types)
     selects = selector_for(Selection(constraint=all_of(constraint, typed)))
     return LocalAds(filter(selects, ads_in_file(file.values[0], file.suffix)))

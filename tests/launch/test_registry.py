@@ -1,0 +1,121 @@
+"""An ordinary user's pool, with rootless Podman and Apptainer, on a host whose network has only a registry."""
+
+import subprocess
+
+import pytest
+from support import require, wait_until
+from support.hosts import Site
+from support.jobs import Job
+
+REGISTRY = "127.0.0.1:5000"
+PODMAN = "podman --runtime runc --storage-driver vfs"
+SERVE = f"{{version: 0.1, storage: {{filesystem: {{rootdirectory: data}}}}, http: {{addr: '{REGISTRY}'}}}}"
+# It stands before the registry, and refuses while the file `throttle` exists.
+THROTTLE = """
+    import http.server, os
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            refuses = os.path.exists("throttle") and "manifests" in self.path
+            self.send_response(429 if refuses else 307)
+            self.send_header("Location", "http://127.0.0.1:5000" + self.path)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+        do_HEAD = do_GET
+    http.server.ThreadingHTTPServer(("127.0.0.1", 5001), Handler).serve_forever()
+"""
+
+
+@pytest.fixture(scope="module")
+def alice(make_root):
+    require("podman")
+    with Site() as site:
+        alice = site.host("desk", users=("alice",)).alice
+        alice.host.root.run("usermod", "--add-subuids=200000-265535", "--add-subgids=200000-265535", "alice")
+        settings = f"NUM_CPUS = 4\nCONTAINER_INSECURE_REGISTRIES = {REGISTRY} 127.0.0.1:5001\n"
+        alice.environ["KUNTUR_HOME"] = f"{alice.home}/pool"
+        alice.settings = settings
+        with open(alice.folder / "served", "w") as log:
+            servers = [
+                subprocess.Popen(alice.command(*command), stdout=log, stderr=log)
+                for command in (
+                    (require("docker-registry"), "serve", alice.write("registry.yml", SERVE)),
+                    (require("system-python"), alice.write("throttle.py", THROTTLE)),
+                )
+            ]
+        wait_until(lambda: "listening" in (alice.folder / "served").read_text())
+        for flavour in ("one", "two"):
+            make_root(alice.folder / flavour, flavour)
+            name = f"{REGISTRY}/{flavour}:V1"
+            entry = """--change 'CMD ["/bin/cat", "/etc/flavour"]'"""
+            steps = f"tar -C {flavour} -cf image.tar .; {PODMAN} import -q {entry} image.tar {name}"
+            alice.run("sh", "-ec", f"{steps}; {PODMAN} push -q --tls-verify=false {name}; {PODMAN} rmi {name}")
+        yield alice
+        alice.run("kuntur", "pool", "stop", "--fast", status=None)
+    for server in servers:
+        server.wait(60)
+
+
+@pytest.fixture(scope="module", params=["Podman", "Apptainer"])
+def pool(request, alice):
+    settings = alice.settings + "DOCKER =\nDOCKER_IMAGE_CACHE_SIZE = 1\nCONTAINER_IMAGE_CACHE_MB = 1\n"
+    if request.param == "Podman":
+        settings += f"PODMAN = {PODMAN}\n"
+    else:
+        settings += f"PODMAN =\nSINGULARITY = {require('apptainer')}\n"
+    (alice.folder / "served").write_text("")
+    alice.run("mkdir", "-p", "pool")
+    alice.write("pool/config", settings)
+    alice.runtime = request.param
+    yield alice
+    print(alice.run("sh", "-c", "tail -n 20 pool/*/log/* pool/log/*", status=None).stdout)
+    alice.run("kuntur", "pool", "stop", "--fast", status=None)
+
+
+def pulls(pool, name):
+    lines = (pool.folder / "served").read_text(errors="replace").splitlines()
+    return sum(f'"GET /v2/{name}/manifests/V1' in line for line in lines)
+
+
+def test_an_image_is_pulled_once_and_its_job_runs_as_the_user(pool):
+    job = Job(
+        pool,
+        'cat /etc/flavour; id -u; echo "$WORD" >made; exit 5',
+        f"container_image = docker://{REGISTRY}/One:V1",
+        "environment = \"WORD='two words'\"",
+        "should_transfer_files = yes",
+    )
+    own = Job(pool, None, "universe = docker", f"docker_image = {REGISTRY}/one:V1")
+    assert (job.output(), own.output()) == ("one\n62001", "one")
+    assert "return value 5" in job.text("log")
+    assert (pool.folder / "made").read_text() == "two words\n"
+    before = pulls(pool, "one")
+    assert Job(pool, "cat /etc/flavour", f"docker_image = {REGISTRY}/one:V1").output() == "one"
+    assert 0 < before == pulls(pool, "one") <= 2  # Apptainer asks twice in one pull
+
+
+def test_a_throttling_registry_is_waited_for_and_the_cache_stays_bounded(pool):
+    throttle = pool.folder / "throttle"
+    throttle.touch()
+    job = Job(pool, "cat /etc/flavour", "container_image = docker://127.0.0.1:5001/two:V1")
+    log = pool.host.path(pool.output("condor_config_val", "LOG"))
+    wait_until(lambda: any("Leaving 127.0.0.1:5001 alone" in each.read_text() for each in log.iterdir()), 150)
+    assert job.show("Phase") == "pulling an image"
+    throttle.unlink()
+    assert (job.output(), job.events) == ("two", [0, 1, 5])
+    cache = pool.host.path(pool.output("condor_config_val", "CONTAINER_IMAGE_CACHE"))
+    assert len(list(cache.glob("*.Podman" if pool.runtime == "Podman" else "*.sif"))) == 1
+
+
+def test_a_missing_image_holds_the_job(pool):
+    held = Job(pool, "true", f"container_image = docker://{REGISTRY}/absent:1").hold()
+    assert held.startswith("35 0 ") and f"Cannot pull the image docker://{REGISTRY}/absent:1" in held
+
+
+def test_a_removed_job_gets_its_signal_and_leaves_no_container(pool):
+    (pool.folder / "ready").unlink(missing_ok=True)
+    body = f"trap 'touch {pool.runtime}.heard; exit' TERM; touch ready; sleep 600 & wait"
+    job = Job(pool, body, "container_image = docker://127.0.0.1:5001/two:V1")
+    wait_until((pool.folder / "ready").exists)
+    job.remove()
+    assert (pool.folder / f"{pool.runtime}.heard").exists()
+    pool.becomes("", *PODMAN.split(), "ps", "--all", "--quiet")
