@@ -64,7 +64,7 @@ def pool(request, alice):
         settings += f"PODMAN =\nSINGULARITY = {require('apptainer')}\n"
     (alice.folder / "served").write_text("")
     alice.run("mkdir", "-p", "pool")
-    alice.write("pool/config", settings)
+    alice.write("pool/condor_config", settings)
     alice.runtime = request.param
     yield alice
     print(alice.run("sh", "-c", "tail -n 20 pool/*/log/* pool/log/*", status=None).stdout)

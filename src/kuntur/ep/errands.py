@@ -58,8 +58,9 @@ class Errands:
         await self.ready.wait()
         try:
             if isinstance(order, actions.Prepare):
-                launch = await sandbox.prepare()
-                done = events.Prepared(key, launch, sandbox.scratch, sandbox.transfers, sandbox.state())
+                launch = await sandbox.prepare(lambda phase: self._tell(events.Preparing(key, phase)))
+                work = sandbox.has_work_at_exit
+                done = events.Prepared(key, launch, sandbox.scratch, work, sandbox.state())
             elif isinstance(order, actions.SendOutput):
                 await sandbox.send_output(order.exited)
                 done = events.OutputSent(key)
