@@ -18,7 +18,6 @@ def module_pool(tmp_path_factory):
 
     yield make
     for pool in pools:
-        print(pool.logs())
         pool.stop()
 
 

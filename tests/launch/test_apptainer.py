@@ -57,14 +57,18 @@ def test_each_kind_of_image_runs_with_and_without_transfers(pool):
 
 def test_the_site_chooses_the_image_of_a_job_that_has_none(pool):
     body = "cat /etc/flavour 2>/dev/null || echo none"
-    jobs = [Job(pool, body, line) for line in ("+Stranger = true", f'+SingularityImage = "{pool.folder}/my.sif"', "")]
+    jobs = [
+        Job(pool, body, line)
+        for line in ("+Stranger = true", f'+SingularityImage = "{pool.folder}/my.sif"', "")
+    ]
     assert [job.output() for job in jobs] == ["default", "mine", "none"]
 
 
 def test_a_job_has_its_words_and_variables_intact_and_cannot_steer_the_runtime(pool):
     job = Job(
         pool,
-        'echo "$1|$ODD|$PWD|$_CONDOR_SCRATCH_DIR"; ls /srv/apptainer; ls /usr; touch /tmp/left; echo x >made; exit 3',
+        'echo "$1|$ODD|$PWD|$_CONDOR_SCRATCH_DIR"; ls /srv/apptainer; ls /usr\n'
+        'touch /tmp/left; echo x >made; exit 3',
         "container_image = my.sif",
         "container_target_dir = /work",
         "arguments = \"'two `id` words'\"",

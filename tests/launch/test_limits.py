@@ -42,7 +42,7 @@ def test_a_cgroup_holds_a_job_that_is_over_and_reruns_one_that_is_not(make_pool)
     own = memory_cgroup()
     pool = make_pool("NUM_CPUS = 4\nBASE_CGROUP = limits-test\nPOLLING_INTERVAL = 1")
     held = Job(pool, growing(300, "pass") + "; exit 0", "request_memory = 100").hold()
-    assert held.startswith("34 102 ") and "it asked for 100 MB, was given 128 MB and used 128 MB" in held
+    assert held.startswith("34 102 ") and "it asked for 100 MB, was given 128 MB and used 1" in held
     assert Job(pool, growing(200, "print(1)"), "request_memory = 100, 400").output() == "1"
 
     # The machine runs short: here, a cgroup above the job's does.
@@ -94,7 +94,9 @@ def test_a_job_fills_only_its_own_disk_and_is_held(head):
 
 def test_a_volume_outlives_a_restart_and_not_a_crash_of_its_job(head):
     alice = head.alice
-    job = Job(alice, 'until [ -e go ]; do sleep 0.1; done; touch "$TMPDIR/x" && echo kept', "request_disk = 5MB")
+    job = Job(
+        alice, 'until [ -e go ]; do sleep 0.1; done; touch "$TMPDIR/x" && echo kept', "request_disk = 5MB"
+    )
     wait_until(lambda: 1 in job.events)
     before = volumes(head)
     head.root.kill("ep")

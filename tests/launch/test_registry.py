@@ -1,4 +1,4 @@
-"""An ordinary user's pool, with rootless Podman and Apptainer, on a host whose network has only a registry."""
+"""An ordinary user's pool, with rootless Podman and Apptainer, on a host with a registry of its own."""
 
 import subprocess
 
@@ -48,7 +48,9 @@ def alice(make_root):
             name = f"{REGISTRY}/{flavour}:V1"
             entry = """--change 'CMD ["/bin/cat", "/etc/flavour"]'"""
             steps = f"tar -C {flavour} -cf image.tar .; {PODMAN} import -q {entry} image.tar {name}"
-            alice.run("sh", "-ec", f"{steps}; {PODMAN} push -q --tls-verify=false {name}; {PODMAN} rmi {name}")
+            alice.run(
+                "sh", "-ec", f"{steps}; {PODMAN} push -q --tls-verify=false {name}; {PODMAN} rmi {name}"
+            )
         yield alice
         alice.run("kuntur", "pool", "stop", "--fast", status=None)
     for server in servers:

@@ -57,7 +57,9 @@ def test_a_guest_boots_and_its_disk_comes_back(pool):
     lines = ["universe = vm", "vm_type = kvm", "vm_memory = 32"]
     for name, extra in (("kept", ""), ("lost", "vm_no_output_vm = true")):
         (pool.folder / f"{name}.img").write_bytes(sector.ljust(1 << 20, b"\0"))
-        Job(pool, None, *lines, f"executable = {name}", f"vm_disk = {name}.img:vda:w", extra, streams=False).output()
+        Job(
+            pool, None, *lines, f"executable = {name}", f"vm_disk = {name}.img:vda:w", extra, streams=False
+        ).output()
         assert (pool.folder / f"{name}.console").read_text() == "H"
         assert ((pool.folder / f"{name}.img").read_bytes()[512:1024] == sector) == (name == "kept")
     bad = Job(pool, None, *lines, "executable = bad", "vm_disk = kept.img:vda:w:qcow2", streams=False)
@@ -90,7 +92,9 @@ def test_an_evicted_program_resumes_where_it_was(with_criu, outside_tmp):
 
 def test_a_standard_job_ends_as_its_program_does(with_criu):
     killed = Job(with_criu, "kill -USR1 $$", "universe = standard")
-    missing = Job(with_criu, None, "universe = standard", "executable = /absent", "transfer_executable = false")
+    missing = Job(
+        with_criu, None, "universe = standard", "executable = /absent", "transfer_executable = false"
+    )
     killed.output()
     assert "signal 10" in killed.text("log")
     assert "Failed to execute '/absent': No such file" in missing.hold()

@@ -33,7 +33,9 @@ class Job:
         return self.pool.output("condor_q", self.id, "-af", *attributes)
 
     def _ending(self):
-        wait_until(lambda: {5, 12} & set(self.events), 120, lambda: self.text("log") + self.show("PhaseReason"))
+        wait_until(
+            lambda: {5, 12} & set(self.events), 120, lambda: self.text("log") + self.show("PhaseReason")
+        )
         return self.events[-1]
 
     def output(self):

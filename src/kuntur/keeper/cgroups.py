@@ -79,12 +79,18 @@ class Cgroup:
             used = self._table("cpu.stat")
             return used.get("user_usec", 0) / 1e6, used.get("system_usec", 0) / 1e6
         used = self._table("cpuacct.stat")
-        return used.get("user", 0) / processes.TICKS_PER_SECOND, used.get("system", 0) / processes.TICKS_PER_SECOND
+        return used.get("user", 0) / processes.TICKS_PER_SECOND, used.get(
+            "system", 0
+        ) / processes.TICKS_PER_SECOND
 
     def resident_kib(self) -> int:
         """Without the cache of files that are merely read or written."""
         used = self._table("memory.stat")
-        names = ("anon", "shmem", "file_mapped") if self._is_v2 else ("total_rss", "total_shmem", "total_mapped_file")
+        names = (
+            ("anon", "shmem", "file_mapped")
+            if self._is_v2
+            else ("total_rss", "total_shmem", "total_mapped_file")
+        )
         own, shared, mapped = (used.get(name, 0) for name in names)
         return (own + max(shared, mapped)) >> 10
 
@@ -129,7 +135,7 @@ def remove_leftovers(keeper: int) -> None:
 
 
 def find_home() -> Home | None:
-    own = {}
+    own: dict[str, str] = {}
     for line in os.fsdecode(processes.read("/proc/self/cgroup")).splitlines():
         _, controllers, path = line.split(":", 2)
         own |= dict.fromkeys(controllers.split(","), path)

@@ -3,8 +3,8 @@
 Its standard input is a connection from the role, which sends a line of JSON: a folder, and either a volume to
 make there or the volumes to remove. It is answered with a line, which is empty or says what went wrong.
 
-The folder is root's own, inside one of the role's, so no user can swap a path under it. A volume's file has no
-name once it is mounted, so its space is free again as soon as it is unmounted, even by a reboot.
+The folder is root's own, inside one of the role's, so no user can swap a path under it. A volume's file has
+no name once it is mounted, so its space is free again as soon as it is unmounted, even by a reboot.
 """
 
 import errno
@@ -51,7 +51,17 @@ def _make(name: str, size_kb: int, uid: int) -> None:
         with open(os.open(_FILE, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
             os.posix_fallocate(file.fileno(), 0, size_kb << 10)
         options = f"nodiscard,lazy_itable_init=1,root_owner={owner}:0"
-        _run("mkfs.ext4", "-qF", "-m0", "-b4096", "-i8192", "-O^has_journal,^resize_inode", "-E", options, _FILE)
+        _run(
+            "mkfs.ext4",
+            "-qF",
+            "-m0",
+            "-b4096",
+            "-i8192",
+            "-O^has_journal,^resize_inode",
+            "-E",
+            options,
+            _FILE,
+        )
         os.mkdir(name, 0o700)
         _run("mount", "--no-canonicalize", "-o", "loop,noinit_itable,nosuid,nodev", _FILE, f"./{name}")
         os.chmod(name, 0o700)

@@ -13,7 +13,9 @@ JOB_AD, MACHINE_AD, CHIRP_CONFIG = ".job.ad", ".machine.ad", ".chirp.config"
 MANIFEST = "_condor_checkpoint_manifest"
 CREDENTIALS = ".condor_creds"
 LAUNCHERS_FOLDER = ".launch"
-RESERVED = frozenset({STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS, LAUNCHERS_FOLDER})
+RESERVED = frozenset(
+    {STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS, LAUNCHERS_FOLDER}
+)
 
 
 class Listed(NamedTuple):

@@ -6,7 +6,9 @@ import time
 from kuntur.client import CentralManager
 
 WAIT_S, PAUSE_S = 30.0, 0.1
-_TESTED = r"(?i)\b(Has(Cont|Docker|Sing|SIF|Sandbox|Java|VM|Check)|Java|VM_|(Docker|Singularity)V)|OfflineReason"
+_TESTED = (
+    r"(?i)\b(Has(Cont|Docker|Sing|SIF|Sandbox|Java|VM|Check)|Java|VM_|(Docker|Singularity)V)|OfflineReason"
+)
 
 
 def await_self_tests(manager: CentralManager, question: str) -> None:

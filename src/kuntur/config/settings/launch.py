@@ -4,7 +4,7 @@ from kuntur.config.settings.setting import Setting
 
 # fmt: off
 CONTAINERS = (
-    Setting("USE_DEFAULT_CONTAINER", "expression", "false", "Which jobs without an image get the default one."),
+    Setting("USE_DEFAULT_CONTAINER", "expression", "false", "Which jobs with no image get the default."),
     Setting("DEFAULT_CONTAINER_IMAGE", "text", "", "That image: a folder, a .sif file or a URL."),
     Setting("CONTAINER_IMAGE_CACHE", "path", "$(LOCAL_DIR)/images",
             "Where a pool of one user keeps the images that it has pulled."),
@@ -39,7 +39,7 @@ CONTAINERS = (
     Setting("DOCKER_VOLUMES", "words", "", "Volumes to advertise, as `HasDockerVolume<Name>`."),
     Setting("DOCKER_MOUNT_VOLUMES", "words", "", "The volumes that jobs are given."),
     Setting("DOCKER_VOLUME_DIR_<Name>", "text", "", "A volume, as `source[:target[:ro]]`."),
-    Setting("DOCKER_VOLUME_DIR_<Name>_MOUNT_IF", "expression", "", "Which jobs are given it. By default, all."),
+    Setting("DOCKER_VOLUME_DIR_<Name>_MOUNT_IF", "expression", "", "Which jobs get it. By default, all."),
 )
 
 UNIVERSES = (
@@ -58,7 +58,7 @@ UNIVERSES = (
 LIMITS = (
     Setting("BASE_CGROUP", "text", "kuntur", "What the names of jobs' cgroups start with. Empty for none."),
     Setting("CGROUP_MEMORY_LIMIT_POLICY", "text", "",
-            "hard, custom or none. By default hard, but a pool of one user spares jobs that made no request."),
+            "hard, custom or none. By default hard, but one user's pool spares jobs that made no request."),
     Setting("CGROUP_HARD_MEMORY_LIMIT_EXPR", "expression", "", "Under custom, a job's limit in MiB."),
     Setting("DISABLE_SWAP_FOR_JOB", "boolean", "true", "Whether a job at its limit is kept from swapping."),
     Setting("STARTD_ENFORCE_DISK_LIMITS", "boolean", "false",

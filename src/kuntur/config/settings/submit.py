@@ -46,7 +46,7 @@ SETTINGS: tuple[Setting, ...] = (
             "Whether an unused line draws a warning."),
     Setting("NICE_USER_ACCOUNTING_GROUP_NAME", "text", "nice-user",
             "The accounting group of nice_user jobs."),
-    Setting("CRIU", "text", "", "The CRIU that checkpoints jobs. Until it is set there is no standard universe."),
+    Setting("CRIU", "text", "", "CRIU's program. Until it is set there is no standard universe."),
     Setting("CONTAINER_SHARED_FS", "words", "/cvmfs",
             "Folders that every EP has; images there are not transferred."),
     Setting("SIGN_S3_URLS", "boolean", "true",

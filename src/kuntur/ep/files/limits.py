@@ -9,11 +9,15 @@ from kuntur.model.service import service_uid
 class LimitRules:
     def __init__(self, config: Config) -> None:
         self._policy = config.text("CGROUP_MEMORY_LIMIT_POLICY").lower()
-        self._custom = config.expression("CGROUP_HARD_MEMORY_LIMIT_EXPR") if self._policy == "custom" else None
+        self._custom = (
+            config.expression("CGROUP_HARD_MEMORY_LIMIT_EXPR") if self._policy == "custom" else None
+        )
         if self._policy not in ("", "hard", "custom", "none"):
             raise config.error("CGROUP_MEMORY_LIMIT_POLICY", "must be hard, custom or none")
         if self._policy == "custom" and self._custom is None:
-            raise config.error("CGROUP_MEMORY_LIMIT_POLICY", "is custom, so set CGROUP_HARD_MEMORY_LIMIT_EXPR")
+            raise config.error(
+                "CGROUP_MEMORY_LIMIT_POLICY", "is custom, so set CGROUP_HARD_MEMORY_LIMIT_EXPR"
+            )
         self._spares_defaults = service_uid() is None and self._policy in ("", "none")
         self._cgroup = config.text("BASE_CGROUP")
         self._may_swap = not config.boolean("DISABLE_SWAP_FOR_JOB")

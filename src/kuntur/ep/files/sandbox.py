@@ -176,8 +176,9 @@ class Sandbox:
     async def send_output(self, exited: Exited) -> None:
         """The program has ended by itself. Safe to repeat."""
         if self._has_volume and (used_kb := await self.disk_kb()) > (given_kb := self._slot.integer("Disk")):
-            reason = f"Error from {self._slot.text('Name')}: {over_limit(self._plan.ad, 'Disk', given_kb, used_kb)}"
-            raise SandboxError(Failed(reason, HoldCode.JobOutOfResources, DISK_SUBCODE, exited))
+            with self._launcher_failing():
+                reason = over_limit(self._plan.ad, "Disk", given_kb, used_kb)
+                raise LaunchError(reason, HoldCode.JobOutOfResources, DISK_SUBCODE)
         if self._launching:
             with self._launcher_failing():
                 await self._launching.conclude(exited)
@@ -368,7 +369,9 @@ class Sandbox:
         }
         # In a sandbox they are new or restored. On a shared file system they hold an earlier attempt's words.
         append = self.transfers or (not plan.erases_streams and plan.ad.integer("NumJobStarts") > 0)
-        return Launch(executable, cwd, stdin, stdout, stderr, append, environment, self._account, self._limits)
+        return Launch(
+            executable, cwd, stdin, stdout, stderr, append, environment, self._account, self._limits
+        )
 
     @contextlib.contextmanager
     def _launcher_failing(self) -> Iterator[None]:

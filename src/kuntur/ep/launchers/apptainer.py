@@ -26,7 +26,9 @@ VOUCHED_MAX = FILES_MAX = 1000
 _ISOLATION = ["--contain", "--ipc", "--cleanenv", "--no-eval"]
 _TRUE = "/bin/true"
 _PASSED_IN = ("APPTAINERENV_", "SINGULARITYENV_")
-_LOGINS = [f"{each}_DOCKER_{part}" for each in ("APPTAINER", "SINGULARITY") for part in ("USERNAME", "PASSWORD")]
+_LOGINS = [
+    f"{each}_DOCKER_{part}" for each in ("APPTAINER", "SINGULARITY") for part in ("USERNAME", "PASSWORD")
+]
 
 
 class Apptainer(Launcher):
@@ -93,10 +95,12 @@ class Apptainer(Launcher):
             raise LaunchError(why, HoldCode.SingularityTestFailed)
         image = await self._fetch(task, name) if "://" in name else images.path_of(task, name)
         view = await images.view_of(task, self._target)
+        sandbox = Mount(task.site.scratch, view.scratch)
         options = [
             *_ISOLATION,
             *(self._options if images.feature_for(name) == "HasSandboxImage" else self._sif_options),
-            *("--home", str(Mount(task.site.scratch, view.scratch)), "--pwd", view.cwd),
+            # As a mere home, a sandbox under /tmp would be covered by the container's own.
+            *(f"--home={sandbox}", "--no-mount=home", f"--bind={sandbox}", f"--pwd={view.cwd}"),
             *("--workdir", bench.folder),  # for /tmp and /var/tmp
             *await self._device_options(task),
             *(f"--bind={mount}" for mount in (*await self._site_mounts(task, image), *view.mounts)),
@@ -200,5 +204,9 @@ class Apptainer(Launcher):
         return {name: value for name, value in environment_of(job).items() if name in self._allowed}
 
     def _variables(self, bench: Bench) -> dict[str, str]:
-        kept = (f"{each}_{part}DIR" for each in ("APPTAINER", "SINGULARITY") for part in ("TMP", "CACHE", "CONFIG"))
+        kept = (
+            f"{each}_{part}DIR"
+            for each in ("APPTAINER", "SINGULARITY")
+            for part in ("TMP", "CACHE", "CONFIG")
+        )
         return {"PATH": self._path, "HOME": bench.folder, **dict.fromkeys(kept, bench.folder)}

@@ -114,7 +114,9 @@ class Launchers:
         for name, trial in self._trials.items():
             if trial.complaint and feature in trial.launcher.offers:
                 complaints.append(f"{name}: {trial.complaint}")
-        raise LaunchError(f"The job needs {feature}, which this machine lacks. {'. '.join(complaints)}".strip())
+        raise LaunchError(
+            f"The job needs {feature}, which this machine lacks. {'. '.join(complaints)}".strip()
+        )
 
     async def doubt(self, launcher: Launcher) -> None:
         """It has failed a job. Test it again, and stop advertising it if it is broken."""

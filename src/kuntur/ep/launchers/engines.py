@@ -98,10 +98,16 @@ class Engine(Launcher):
         marker = await self._fetch(task, name)
         view = await images.view_of(task, "")
         mounts = [Mount(task.site.scratch, view.scratch), *view.mounts]
-        mounts += [each.mount for each in self._volumes if not each.condition or holds(each.condition, slot, job)]
+        mounts += [
+            each.mount for each in self._volumes if not each.condition or holds(each.condition, slot, job)
+        ]
         handle = f"kuntur-{task.site.attempt}-{os.urandom(4).hex()}"
         options = ["--interactive", "--pull=never", "--log-driver=none", f"--workdir={view.cwd}", *self._init]
-        options += [*self._user_options(), *self._slot_options(task), *(f"--volume={each}" for each in mounts)]
+        options += [
+            *self._user_options(),
+            *self._slot_options(task),
+            *(f"--volume={each}" for each in mounts),
+        ]
         if holds(self._drops_capabilities, slot, job):
             options += ["--cap-drop=all", "--security-opt=no-new-privileges"]
         if self._shared_memory and isinstance(size := self._shared_memory.evaluate(slot, job), int):

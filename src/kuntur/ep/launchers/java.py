@@ -10,7 +10,9 @@ from kuntur.ep.launchers.formulas import words_of
 from kuntur.model.arguments import split_plain, split_quoted
 
 # Far more is printed than a bench keeps.
-_DESCRIBE = r'"$@" -XshowSettings:properties -version 2>&1 | grep -Ei "^ *java\.(spec|vendor |version )|error"'
+_DESCRIBE = (
+    r'"$@" -XshowSettings:properties -version 2>&1 | grep -Ei "^ *java\.(spec|vendor |version )|error"'
+)
 _PROPERTIES = {
     "JavaVendor": "java.vendor",
     "JavaVersion": "java.version",

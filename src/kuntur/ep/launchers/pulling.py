@@ -22,7 +22,8 @@ BACK_OFF_FIRST_S, BACK_OFF_MAX_S = 1.0, 600.0
 
 _PASSING = re.compile(
     r"(?i)too ?many ?requests|rate limit|(status|code)\D{0,8}(429|50[0234])\b|service unavailable|bad gateway"
-    r"|timeout|timed out|connection (refused|reset)|unreachable|unexpected EOF|temporary failure|no space left"
+    r"|timeout|timed out|connection (refused|reset)|unreachable|unexpected EOF"
+    r"|temporary failure|no space left"
 )
 
 
@@ -75,7 +76,9 @@ class ImageCache:
     async def overflow(self, task: Task, kept: str, count_max: int, bytes_max: int) -> list[str]:
         """The files of the same kind as `kept` that must go."""
         ending, in_use = kept[kept.rindex(".") :], [kept, *self._users]
-        return await task.site.lane.run(chores.overflow, task.image_cache, ending, count_max, bytes_max, in_use)
+        return await task.site.lane.run(
+            chores.overflow, task.image_cache, ending, count_max, bytes_max, in_use
+        )
 
     async def pull(self, image: str, attempt: Callable[[], Awaitable[Ran]]) -> None:
         """While a registry is throttling, every pull from it waits."""

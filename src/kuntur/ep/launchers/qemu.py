@@ -33,10 +33,11 @@ class Qemu(Launcher):
         self._acceleration: list[str] = []
 
     async def test(self, bench: Bench) -> Attributes:
-        for self._acceleration in self._choices:
-            if not (ran := await _try(bench, [*self.program, *self._acceleration, "-m", "16"])).status:
+        for acceleration in self._choices:
+            if not (ran := await _try(bench, [*self.program, *acceleration, "-m", "16"])).status:
                 break
         ran.check(f"{self.program[0]} cannot make a virtual machine")
+        self._acceleration = acceleration
         return {
             "HasVM": True,
             "VM_Type": "kvm",

@@ -19,7 +19,9 @@ def rules_for(job: Draft) -> list[Rule]:
     special: list[Rule] = []
     # Most jobs are spared loading these.
     sections = [SECTION_OF[name] for name in job.given]
-    if any(each.lacks or each is CREDENTIALS or each is launched.CONTAINERS for each in sections) or _names_another_universe(job):
+    if any(
+        each.lacks or each is CREDENTIALS or each is launched.CONTAINERS for each in sections
+    ) or _names_another_universe(job):
         from kuntur.submit.rules import credentials, universes
 
         special = [universes.particulars, credentials.proxy, credentials.tokens, credentials.oauth_services]

@@ -142,7 +142,9 @@ def _virtual_machine(job: Draft) -> None:
         raise job.mistake("vm_disk", "expected file:device:permission[:format] for each disk")
     disks = [disk.partition(":")[0].strip() for disk in kinds.file_names(job.text("vm_disk"))]
     listed = set(map(os.path.basename, kinds.file_names(job.get_text("TransferInput"))))
-    if unlisted := [disk for disk in disks if not os.path.isabs(disk) and os.path.basename(disk) not in listed]:
+    if unlisted := [
+        disk for disk in disks if not os.path.isabs(disk) and os.path.basename(disk) not in listed
+    ]:
         add_inputs(job, unlisted)
     if job.get("JobVMType") == "xen":
         _require(job, "vm_type", "xen_kernel")
