@@ -68,7 +68,7 @@ def test_a_job_has_its_words_and_variables_intact_and_cannot_steer_the_runtime(p
     job = Job(
         pool,
         'echo "$1|$ODD|$PWD|$_CONDOR_SCRATCH_DIR"; ls /srv/apptainer; ls /usr\n'
-        'touch /tmp/left; echo x >made; exit 3',
+        "touch /tmp/left; echo x >made; exit 3",
         "container_image = my.sif",
         "container_target_dir = /work",
         "arguments = \"'two `id` words'\"",

@@ -27,7 +27,7 @@ def test_what_it_prints(pool, tmp_path):
 
 
 def test_a_submission_is_whole_or_nothing_and_leaves_no_litter(pool, tmp_path):
-    refused_by_the_access_point = "+JobUniverse = 1\nqueue\n"
+    refused_by_the_access_point = "+JobUniverse = 2\nqueue\n"
     first = HELD + "log = logs/deep/job.log\noutput = out/o\n"
 
     mistaken = pool.run("condor_submit", input=first + "queue\ninput = absent\nqueue\n", status=1)

@@ -53,6 +53,7 @@ class Shell:
         self._started_at = int(time.time())
         self._free_disk_kb = _free_disk_kb(config)
         self._sandboxes = Sandboxes(config, local)
+        self._sandboxes.on_change(lambda: self._handle(events.Configured(self._terms(self._config))))
         self._errands = Errands(self._sandboxes, self._handle)
         self._history = History(config)
         self._inventories = Inventories()

@@ -56,7 +56,6 @@ class Stage(Enum):
 
 
 _PHASES = {
-    Stage.PREPARING: Phase.RECEIVING_INPUT,
     Stage.WAITING: Phase.STARTING,
     Stage.RUNNING: Phase.EXECUTING,
     Stage.CHECKPOINTING: Phase.CHECKPOINTING,
@@ -72,6 +71,7 @@ def key_of(peer: Peer, attempt: AttemptId) -> str:
 class Attempt:
     # Most attempts never change most of these, so they are not set one by one.
     stage = Stage.PREPARING
+    preparing = Phase.RECEIVING_INPUT
     claim: Claim | None = None
     grant: Grant | None = None
     """Outlasts the claim."""
@@ -139,7 +139,7 @@ class Attempt:
                 return Phase.STOPPING
             if self.started_at is None:
                 return Phase.STARTING if self.deferred_until is None else Phase.DEFERRED
-        return _PHASES[self.stage]
+        return _PHASES.get(self.stage, self.preparing)
 
     @property
     def lease_ends_at(self) -> float:

@@ -9,7 +9,7 @@ from kuntur.ep.core.actions import AdoptSandbox, Log, Recovered
 from kuntur.ep.core.attempt import NO_USAGE, Attempt, Stage
 from kuntur.ep.core.claims import Claims
 from kuntur.ep.core.lifecycle import Lifecycle
-from kuntur.ep.core.meter import Meter, count
+from kuntur.ep.core.meter import Meter, close_account
 from kuntur.ep.core.notes import Stopping, decode_note
 from kuntur.ep.core.peers import Cluster, Peers
 from kuntur.ep.core.turn import Turn
@@ -46,7 +46,7 @@ class Custody:
                 self._meter.begin(attempt)
                 self._lifecycle.started(attempt, event.at)
             elif isinstance(event, keeper.Exited):
-                count(attempt, event.usage)
+                close_account(attempt, event)
                 self._lifecycle.exited(attempt, event)
             else:
                 self._lifecycle.failed_to_start(attempt, event)

@@ -10,6 +10,7 @@ from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.terms import Terms
 from kuntur.gpus.readings import Reading
 from kuntur.keeper import messages as keeper
+from kuntur.model.states import Phase
 from kuntur.protocol import matching
 from kuntur.protocol.claims import Failed, ToExecutionPoint
 
@@ -124,6 +125,11 @@ class KeeperLost(Event):
     pass
 
 
+class Preparing(Event):
+    key: str
+    phase: Phase
+
+
 class Prepared(Event):
     key: str
     launch: Launch
@@ -155,4 +161,4 @@ class DiskMeasured(Event):
     disk_kb: int
 
 
-FilesEvent = Prepared | CheckpointSent | OutputSent | FilesFailed | DiskMeasured
+FilesEvent = Preparing | Prepared | CheckpointSent | OutputSent | FilesFailed | DiskMeasured

@@ -63,6 +63,7 @@ class ExecutionPoint:
             events.Heard: self._on_heard,
             events.KeeperSaid: self._on_keeper_said,
             events.KeeperLost: self._on_keeper_lost,
+            events.Preparing: self._on_files,
             events.Prepared: self._on_files,
             events.CheckpointSent: self._on_files,
             events.OutputSent: self._on_files,
@@ -268,6 +269,9 @@ class ExecutionPoint:
             return
         if isinstance(event, events.Prepared):
             self._lifecycle.prepared(attempt, event)
+        elif isinstance(event, events.Preparing):
+            attempt.preparing = event.phase
+            self._lifecycle.report(attempt)
         elif isinstance(event, events.OutputSent):
             self._lifecycle.output_sent(attempt)
         elif isinstance(event, events.CheckpointSent):

@@ -4,6 +4,7 @@ import errno
 
 from kuntur.classad import Ad, Context, Expr
 from kuntur.ep.core.attempt import Attempt
+from kuntur.ep.core.launch import Command
 from kuntur.ep.core.terms import Terms
 from kuntur.keeper.messages import Spawn, SpawnFailed, Step
 from kuntur.model.arguments import arguments_of, environment_of
@@ -37,7 +38,10 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
     append = launch.append or scheduler or attempt.started_at is not None
     nice = terms.renice.evaluate(job, None, context) if isinstance(terms.renice, Expr) else terms.renice
     variables = _environment(attempt, terms, scheduler)
-    command = [*filter(None, [terms.wrapper]), launch.executable, *arguments_of(job)]
+    argv = [launch.executable, *arguments_of(job)]
+    if launch.wrap:
+        argv, variables = launch.wrap(Command(argv, variables))
+    command = [*filter(None, [terms.wrapper]), *argv]
     return Spawn(
         key=attempt.key,
         executable=_bytes(command[0]),
@@ -54,6 +58,7 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
         stack_bytes=_limit(job, "stacksize", context),
         uid=launch.account.uid if launch.account else None,
         exclusive=bool(launch.account and launch.account.is_slots),
+        limits=launch.limits,
         note=attempt.note(),
         lease="" if attempt.lease_s is None else attempt.peer.address,
         lease_seconds=attempt.lease_s or 0.0,

@@ -9,6 +9,7 @@ from kuntur.config import Config
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.sandbox import Sandbox, State
 from kuntur.ep.files.settings import Settings
+from kuntur.ep.launchers.catalog import Setup
 from kuntur.model.errors import KunturError
 from kuntur.model.ids import AttemptId
 
@@ -22,9 +23,9 @@ class Sandboxes:
             self._commons.settings.ask_plugins()
 
     def reconfigure(self, config: Config) -> None:
-        settings = Settings(config)
+        settings, setup = Settings(config), Setup(config)
         self._commons.lodgings.reconfigure(config, settings.execute)
-        self._commons.launchers.reconfigure(config)
+        self._commons.launchers.reconfigure(setup)
         if not self._local:
             settings.ask_plugins()
         self._commons.settings = settings

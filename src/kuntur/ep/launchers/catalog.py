@@ -48,6 +48,18 @@ class Trial:
         self.retest_after_s = 0.0
 
 
+class Setup:
+    """What a configuration says, all of which is checked here. Raises ConfigError."""
+
+    def __init__(self, config: Config) -> None:
+        self.rules = ImageRules(config)
+        self.trials = {kind.name: Trial(kind(config)) for kind in KINDS}
+        for name, trial in self.trials.items():
+            if config.is_set(name) and not trial.is_installed:
+                trial.complaint = f"{config.text(name)} is not a program here"
+                logging.warning("%s: %s", config.origin(name), trial.complaint)
+
+
 class Launchers:
     def __init__(self, config: Config, agent: FileAgent, prefix: str) -> None:
         """Self-tests work in folders whose paths start with `prefix`. Raises ConfigError."""
@@ -55,18 +67,13 @@ class Launchers:
         self._agent, self._prefix = agent, prefix
         self._trials: dict[str, Trial] = {}
         self._first_tests: asyncio.TimerHandle | None = None
-        self.reconfigure(config)
+        self.reconfigure(Setup(config))
 
-    def reconfigure(self, config: Config) -> None:
+    def reconfigure(self, setup: Setup) -> None:
         """What was advertised stands until the new tests have ended, so that no match is lost."""
-        rules, trials = ImageRules(config), {kind.name: Trial(kind(config)) for kind in KINDS}
         self._standing = {name: trial.found or {} for name, trial in self._trials.items()}
         self.close()
-        self._rules, self._trials = rules, trials
-        for name, trial in trials.items():
-            if config.is_set(name) and not trial.is_installed:
-                trial.complaint = f"{config.text(name)} is not a program here"
-                logging.warning("%s: %s", config.origin(name), trial.complaint)
+        self._rules, self._trials = setup.rules, setup.trials
         if self._first_tests:
             self.start(0.0)
 
