@@ -154,4 +154,4 @@ def test_the_central_manager(tmp_path, seed):
             core.on_machine_gone(1, now)
             core.on_access_point_gone(0)
             core.on_access_point(0, "ap")
-    assert core.ads()
+    assert core.ads(now)
