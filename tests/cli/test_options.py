@@ -1,3 +1,4 @@
+import importlib.metadata
 import subprocess
 
 import pytest
@@ -47,7 +48,9 @@ def test_mistakes_are_named(line, complaint):
         parse(TABLE, line.split()).integer("limit")
 
 
-@pytest.mark.parametrize("name", ["q", "status", "history", "rm", "vacate_job", "prio", "qedit"])
+@pytest.mark.parametrize(
+    "name", ["q", "status", "history", "rm", "prio", "qedit", "run", "tail", "userlog", "watch_q", "who"]
+)
 def test_commands_explain_themselves_and_refuse_in_one_line(name):
     assert run(f"condor_{name}", "-h").stdout.startswith(f"Usage: condor_{name} ")
     refused = run(f"condor_{name}", "-no-such-option", status=1)
@@ -70,3 +73,13 @@ def test_a_closed_pipe_is_quiet(tmp_path):
 def test_undecodable_bytes_pass_through(tmp_path):
     (tmp_path / "jobs").write_bytes(b'Cmd = "caf\xe9"\n')
     assert run("condor_q", "-jobads", tmp_path / "jobs", "-af", "Cmd").stdout == "caf\udce9\n"
+
+
+def test_a_commands_own_options_are_left_to_it():
+    arguments = parse(TABLE, ["-limit", "3", "ls", "-limit", "x"], takes_command=True)
+    assert (arguments.integer("limit"), arguments.positionals) == (3, ["ls", "-limit", "x"])
+
+
+def test_every_installed_command_has_its_code():
+    points = importlib.metadata.distribution("kuntur").entry_points
+    assert all(callable(point.load()) for point in points)

@@ -1,6 +1,7 @@
 """condor_history: jobs that have left the queue, and attempts that have ended."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from itertools import islice, takewhile
 from typing import NamedTuple, TypeVar
@@ -42,11 +43,15 @@ OPTIONS = (
     Option("fi|le", "FILE", "read a history file"),
     Option("sea|rch", "FILE", "read a history file and those rotated out of it"),
     Option("u|serlog", "FILE", "take the jobs from an event log"),
+    Option("ext|ract", "FILE", "copy the selected ads to a new history file, for -file"),
     Option("stream|-results", "", "print jobs as they are read, as always"),
     *OUTPUT_OPTIONS,
     *ACCESS_POINT_OPTIONS,
-    *unsupported("dae|mon", "dir|ectory", "ext|ract", "trans|fer-history", "type"),
+    *unsupported("dae|mon", "dir|ectory", "trans|fer-history", "type"),
+    *unsupported("diag|nostic", "inh|erit", "no-l|ibrarian"),
 )
+
+EXTRACTED_MAX = 100_000
 
 _Record = TypeVar("_Record", bound=Scope)
 
@@ -81,8 +86,22 @@ def main(arguments: Arguments) -> int:
     if scan.until and "forwards" in arguments:
         raise UsageError("-forwards cannot be combined with -since")
     source = _source(load(), arguments, scan._replace(forwards=False) if scan.until else scan)
+    if path := arguments.value("extract"):
+        _extract(source, path, scan.forwards)
+        return 0
     sys.stdout.writelines(listing(source) if listing else layout.lines(source.ads(layout.projection())))
     return 0
+
+
+def _extract(source: Source, path: str, forwards: bool) -> None:
+    from kuntur.eventlog.history import HistoryFile
+
+    ads = list(islice(source.ads(), EXTRACTED_MAX + 1))
+    if len(ads) > EXTRACTED_MAX:
+        raise UsageError(f"-extract takes at most {EXTRACTED_MAX:,} ads: give a -limit or a -constraint")
+    open(path, "x").close()
+    HistoryFile(path, 0, 0).append(ads if forwards else reversed(ads), time.time())
+    print(f"Extracted {len(ads)} ads to {path}")
 
 
 def _until(arguments: Arguments) -> str | None:

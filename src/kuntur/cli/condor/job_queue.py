@@ -89,6 +89,13 @@ class LiveQueue:
                 clusters.setdefault(group.cluster, []).append(group)
         return LocalAds(islice(map(_factory_ad, clusters.values()), self._limit))
 
+    def job_sets(self) -> Source:
+        sets: dict[tuple[str, str], list[Group]] = {}
+        for group in self._access_point.summarize(self._selection, ("Owner", "JobSetName", "JobSetId")):
+            if name := group.ad.text("JobSetName"):
+                sets.setdefault((group.ad.text("Owner"), name), []).append(group)
+        return LocalAds(islice(map(_job_set_ad, sets.values()), self._limit))
+
 
 def open_queue(
     config: Config, arguments: Arguments, selection: Selection, with_nodes: bool
@@ -108,6 +115,11 @@ def _tallied(jobs: Source) -> list[Group]:
     tally = batches.Tally()
     deque(tally.count(jobs.ads(batches.COUNTED_BY)), maxlen=0)
     return tally.groups()
+
+
+def _job_set_ad(groups: list[Group]) -> Ad:
+    counts = {f"Num{state}": count for state, count in batches.totals_of(groups).items()}
+    return Ad({"MyType": "JobSet", "JobSetId": groups[0].cluster, **groups[0].ad, **counts})
 
 
 def _factory_ad(groups: list[Group]) -> Ad:

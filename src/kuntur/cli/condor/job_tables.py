@@ -209,6 +209,16 @@ FACTORIES = (
     Column("MODE", 0, cells.numeric("JobMaterializePaused", factory_mode, factory_mode(0))),
     Column("DIGEST", 0, cells.attribute("JobMaterializeDigestFile")),
 )
+JOB_SETS = (
+    Column("JOBSETID", 8, cells.attribute("JobSetId")),
+    Column("NAME", 0, cells.attribute("JobSetName")),
+    Column("OWNER", -6, OWNER.cell),
+    Column("COMPLETE", 8, cells.attribute("NumCompleted")),
+    *(
+        Column(state.upper(), 7, cells.attribute(f"Num{state}"))
+        for state in ("Removed", "Idle", "Running", "Held")
+    ),
+)
 HISTORY = (
     Column(" ID", -12, JOB_ID),
     OWNER,

@@ -32,6 +32,7 @@ OPTIONS = (
     Option("al|lusers", "", "everyone's jobs"),
     Option("s|ubmitter", "USER", "one user's jobs"),
     Option("g|lobal", "", "the jobs of every access point in the pool"),
+    Option("schedd-c|onstraint", "EXPR", "the jobs of the access points where the expression is true"),
     Option("lim|it", "COUNT", "at most this many jobs"),
     Option("j|obads", "FILE", "take the jobs from a file of ads", suffix="FORM"),
     Option("u|serlog", "FILE", "take the jobs from an event log"),
@@ -45,6 +46,7 @@ OPTIONS = (
     Option("io", "", "what running jobs have transferred"),
     Option("goo|dput", "", "how much of each job's time was useful"),
     Option("fac|tory", "", "clusters that materialize their jobs late"),
+    Option("jobset", "", "job sets, and their jobs in the queue"),
     Option("t|otals", "", "only the totals"),
     Option("cpu|time", "", "show CPU time"),
     Option("cur|rentrun", "", "show the time of the latest run, as by default"),
@@ -61,7 +63,7 @@ OPTIONS = (
     Option("verb|ose", "", "name the slots in the analysis"),
     *OUTPUT_OPTIONS,
     *ACCESS_POINT_OPTIONS,
-    *unsupported("autoc|luster", "gr|id", "jobset", "schedd-c|onstraint", "userp|rios"),
+    *unsupported("autoc|luster", "gr|id", "userp|rios"),
 )
 
 _RUNNING = " || ".join(f"JobStatus == {status:d}" for status in job_tables.ACTIVE)
@@ -73,6 +75,7 @@ _VIEWS = {
     "hold-codes": Layout(job_tables.HOLD_CODES, summary=False, constraint=_HELD),
     "io": Layout(job_tables.IO, constraint=_RUNNING),
     "goodput": Layout(job_tables.GOODPUT, summary=False),
+    "jobset": Layout(job_tables.JOB_SETS, summary=False),
     "factory": Layout(job_tables.FACTORIES, summary=False),
 }
 _CLOCKS = {
@@ -87,10 +90,11 @@ _PER_JOB = (*_VIEWS, "nobatch", "print-format", "aaf", "unmatchable", "cputime",
 @command("condor_q", "[CLUSTER | CLUSTER.PROC | OWNER]... [options]", OPTIONS)
 def main(arguments: Arguments) -> int:
     config, status = load(), 0
-    if "global" not in arguments or not (pool_address(config) or "pool" in arguments):
+    chosen = constraint_of(arguments, "schedd-constraint")
+    if not chosen and ("global" not in arguments or not (pool_address(config) or "pool" in arguments)):
         sys.stdout.writelines(_answer(config, arguments))
         return 0
-    rows = central_manager(config, arguments).query(["Scheduler"]).rows(["Name", "MyAddress"])
+    rows = central_manager(config, arguments).query(["Scheduler"], chosen).rows(["Name", "MyAddress"])
     for _, address in sorted(tuple(map(str, row)) for row in rows):
         try:
             sys.stdout.writelines(_answer(config, Arguments([*arguments, Given("address", (address,), "")])))
@@ -152,11 +156,12 @@ def _jobs(config: Config, arguments: Arguments, queue: LiveQueue | SavedQueue) -
         from kuntur.cli.condor.analyze import unmatchable
 
         return LocalAds(unmatchable(config, arguments, queue.jobs))
-    if "factory" not in arguments:
+    view = arguments.last("factory", "jobset")
+    if view is None:
         return queue.jobs
     if isinstance(queue, SavedQueue):
-        raise UsageError("-factory needs an access point, not a file")
-    return queue.factories()
+        raise UsageError(f"-{view.name} needs an access point, not a file")
+    return queue.factories() if view.name == "factory" else queue.job_sets()
 
 
 def _table(
