@@ -119,7 +119,8 @@ def test_watch_q_follows_a_dag_to_its_end(pool):
     pool.run("condor_submit_dag", "-append", "hold = true", "a.dag")
     command = ["condor_watch_q", "-exit", "all,done,5"]
     with subprocess.Popen(command, env=pool.environ, stdout=subprocess.PIPE, text=True) as watcher:
-        assert "HELD" in watcher.stdout.readline()
+        first_line = watcher.stdout.readline()
         pool.run("condor_release", 1)
         last_table = watcher.stdout.read().rpartition("BATCH")[2]
+    assert "HELD" in first_line
     assert (watcher.returncode, "Total: 4 jobs; 4 completed" in last_table) == (5, True), last_table

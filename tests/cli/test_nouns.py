@@ -130,6 +130,7 @@ def test_a_jobs_verbs_and_the_roles(pool):
     assert "Busy" in [slot["activity"] for slot in said("ep", "status")]
     assert "IsReady = true" in pool.output("condor_who", "-wait:30", 'STARTD_State == "Ready"')
     assert "1.0" in pool.output("condor_q", "-nobatch", "-schedd-constraint", "true")
+    assert pool.output("condor_reschedule") == 'Sent "Reschedule" command to local schedd'
     (pool.folder / "go").touch()
     pool.finish("log")
     assert pool.output("kuntur", "job", "out", 1, "--follow") == "hi"

@@ -80,6 +80,10 @@ def test_a_commands_own_options_are_left_to_it():
     assert (arguments.integer("limit"), arguments.positionals) == (3, ["ls", "-limit", "x"])
 
 
+def test_a_list_with_commas_is_one_word():
+    assert parse([Option("attributes", "A,B,...")], ["-attributes", "A,B", "12"]).positionals == ["12"]
+
+
 def test_every_installed_command_has_its_code():
     points = importlib.metadata.distribution("kuntur").entry_points
     assert all(callable(point.load()) for point in points)

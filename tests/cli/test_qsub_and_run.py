@@ -21,7 +21,8 @@ def translate(tmp_path, monkeypatch):
 
 
 def test_directives_become_commands_and_the_command_line_wins(translate):
-    script = "#PBS -N fit -j oe # why\n#PBS -l nodes=1:ppn=4,mem=2gb,walltime=1:30:00\n#$ -p 3\n#PBS -t 1-5:2,9%2\n"
+    script = "#PBS -N fit -j oe # why\n"
+    script += "#PBS -l nodes=1:ppn=4,mem=2gb,walltime=1:30:00\n#$ -p 3\n#PBS -t 1-5:2,9%2\n"
     assert set(translate(script, "-p", 7).splitlines()) >= {
         "request_cpus = 4",
         "request_memory = 2GB",
@@ -71,6 +72,7 @@ def test_condor_run_leaves_neither_job_nor_files_however_it_ends(pool):
     assert pool.output("condor_run", "echo", "-n", "$WORD", env={"WORD": "$(x)"}) == "$(x)"
     assert "signal 9" in pool.run("condor_run", "kill -9 $$", status=137).stderr
     assert "on hold" in pool.run("condor_run", "-a", "hold = true", "true", status=1).stderr
+    assert "OnExitHold" in pool.run("condor_run", "-a", "on_exit_hold = true", "true", status=1).stderr
     with subprocess.Popen(["condor_run", "sleep 300"], env=pool.environ, cwd=pool.folder) as waiting:
         pool.becomes("2", "condor_q", "-af", "JobStatus")
         waiting.send_signal(signal.SIGTERM)

@@ -1,4 +1,4 @@
-"""condor_on, condor_off, condor_restart, condor_reconfig and condor_vacate"""
+"""condor_on, condor_off, condor_restart, condor_reconfig, condor_reschedule and condor_vacate"""
 
 import sys
 from collections.abc import Callable
@@ -7,7 +7,7 @@ from typing import cast
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
 from kuntur.cli.condor.selecting import POOL, central_manager, constraint_of
-from kuntur.client import Connection
+from kuntur.client import AccessPoint, Connection
 from kuntur.client.machines import through_manager
 from kuntur.client.master import How, Master
 from kuntur.client.personal import ensure_running
@@ -91,6 +91,17 @@ def vacate(arguments: Arguments) -> int:
         _sent(f'"Vacate-{"Claim" if slot else "All-Claims"}{suffix}" command', "startd", name)
 
     return _for_each(_targets(arguments, "Machine", "Name" if "constraint" in arguments else "Machine"), tell)
+
+
+@command("condor_reschedule", _USAGE, _TARGETS)
+def reschedule(arguments: Arguments) -> int:
+    """Only checks that the access points answer, since jobs are matched as soon as they can be."""
+
+    def tell(name: str | None) -> None:
+        AccessPoint(load(), name, arguments.value("pool")).status()
+        _sent('"Reschedule" command', "schedd", name)
+
+    return _for_each(_targets(arguments, "Scheduler", "Name"), tell)
 
 
 def _tell_masters(

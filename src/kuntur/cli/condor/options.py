@@ -16,7 +16,7 @@ class Option(NamedTuple):
     # The first spelling, in full, is the option's name. Where abbreviations clash, the earlier row wins.
     spellings: str
     # Its values as -help shows them: "", "EXPR", "FORMAT ATTR", "[SECONDS]" or "ATTR...".
-    # An optional or repeated value takes words up to the next option.
+    # An optional or repeated value takes words up to the next option. "A,B,..." is one word.
     values: str = ""
     help: str = ""
     # What -help shows after a colon, for an option that takes a suffix, as in "-af:jh".
@@ -122,7 +122,7 @@ def _is_option(word: str) -> bool:
 
 def _end_of_values(option: Option, words: Sequence[str], at: int) -> int:
     for value in option.values.split():
-        repeated = value.endswith("...")
+        repeated = value.endswith("...") and not value.endswith(",...")
         if not value.startswith("["):
             if at == len(words) or (repeated and _is_option(words[at])):
                 raise UsageError(f"-{option.name} needs {option.values}")
@@ -142,4 +142,6 @@ def describe(options: Sequence[Option]) -> str:
             suffix = f"[:{option.suffix}]" if option.suffix else ""
             names = ", ".join("-" + spelling.replace("|", "") for spelling in option.spellings.split())
             lines.append(f"    {f'{names}{suffix} {option.values}':<30}  {option.help}".rstrip())
+    if refused := [f"-{option.name}" for option in options if not option.supported]:
+        lines += ["", f"Not supported: {', '.join(sorted(refused))}"]
     return "\n".join(lines)

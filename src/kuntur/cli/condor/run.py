@@ -17,7 +17,7 @@ from kuntur.config import load
 from kuntur.eventlog import Event, EventType
 from kuntur.eventlog.reader import EventLogReader
 from kuntur.model.errors import KunturError
-from kuntur.model.states import Action
+from kuntur.model.states import Action, JobStatus
 from kuntur.submit.description import literal
 
 OPTIONS = (
@@ -46,6 +46,8 @@ def main(arguments: Arguments) -> int:
         [cluster] = submission.clusters
         if cluster.ad.text("UserLog") != str(folder / "log"):
             raise UsageError("condor_run needs the job's log for itself")
+        if cluster.ad.integer("JobStatus") == JobStatus.HELD:
+            raise UsageError("a job that starts on hold would never end: use condor_submit for it")
         submitter.send(submission)
         end = _await_end(access_point, cluster.number, folder / "log")
         for file, stream in (("out", sys.stdout), ("error", sys.stderr)):

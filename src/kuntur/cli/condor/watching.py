@@ -13,7 +13,8 @@ from kuntur.eventlog.records import Record
 from kuntur.model.states import JobStatus
 
 GONE = (JobStatus.COMPLETED, JobStatus.REMOVED)
-_ASKED = ("UserLog", "DAGManNodesLog", "Iwd", "JobBatchName")
+_ASKED = ("UserLog", "DAGManNodesLog", "Iwd", "JobBatchName", "DAGManJobId")
+_DAGMANS_LOG, _NODES_LOG = ".dagman.log", ".nodes.log"
 
 
 @dataclass(slots=True)
@@ -27,10 +28,15 @@ class Watched:
     is_growing: bool = False
     """It makes its jobs gradually, and has more to make."""
 
+    starts_held: bool = False
+    """No event says that a job was submitted on hold."""
+
     def note(self, record: Record) -> None:
         if record.type in (EventType.CLUSTER_SUBMIT, EventType.CLUSTER_REMOVE):
             self.is_growing = record.type is EventType.CLUSTER_SUBMIT
         elif status := STATUS_AFTER.get(record.type):
+            if record.type is EventType.SUBMIT and self.starts_held:
+                status = JobStatus.HELD
             if before := self.statuses.get(record.proc):
                 self.counts[before] -= 1
             self.statuses[record.proc] = status
@@ -43,16 +49,16 @@ class Watch:
         """The batches of the clusters that were found in the queue, by cluster and log."""
         self.troubles: dict[str, None] = {}
         self._readers: dict[str, EventLogReader] = {}
-        self._whole_logs: dict[str, str] = {}
-        """The logs of which every job counts, each with its batch's name if it has one."""
+        self._whole_logs: dict[str, tuple[str, int]] = {}
+        """The logs of which every job counts, each with its batch's name if any, and its least cluster."""
         self._clusters: dict[tuple[int, str], Watched] = {}
 
     def __bool__(self) -> bool:
         return bool(self._readers)
 
-    def add_log(self, path: str, batch: str = "") -> None:
+    def add_log(self, path: str, batch: str = "", least_cluster: int = 0) -> None:
         self._open(path)
-        self._whole_logs[os.path.abspath(path)] = batch
+        self._whole_logs.setdefault(os.path.abspath(path), (batch, least_cluster))
 
     def discover(self, access_point: AccessPoint, selections: list[Selection]) -> None:
         for group in (group for each in selections for group in access_point.summarize(each, _ASKED)):
@@ -65,11 +71,18 @@ class Watch:
     def _follow(self, group: Group) -> None:
         folder = group.ad.text("Iwd")
         if log := group.ad.text("DAGManNodesLog"):
-            self.add_log(os.path.join(folder, log), batch_name(group.ad))
+            self.add_log(os.path.join(folder, log), batch_name(group.ad), group.ad.integer("DAGManJobId"))
         elif log := group.ad.text("UserLog"):
             path = os.path.abspath(os.path.join(folder, log))
             self._open(path)
             self._found[group.cluster, path] = batch_name(group.ad)
+            if path.endswith(_DAGMANS_LOG):  # its nodes may come and go between two looks at the queue
+                nodes_log = path.removesuffix(_DAGMANS_LOG) + _NODES_LOG
+                self._whole_logs.setdefault(nodes_log, (batch_name(group.ad), group.cluster))
+            starts_held = set(group.counts) == {JobStatus.HELD} and not group.unmaterialized
+            self._clusters.setdefault(
+                (group.cluster, path), Watched(group.cluster, path, starts_held=starts_held)
+            )
         else:
             self.troubles[f"Cluster {group.cluster} has no event log, so it cannot be tracked"] = None
 
@@ -78,6 +91,8 @@ class Watch:
             self._readers[whole] = EventLogReader(path)
 
     def catch_up(self) -> list[Watched]:
+        for log in filter(os.path.exists, self._whole_logs.keys() - self._readers.keys()):
+            self._open(log)
         for log, reader in self._readers.items():
             while records := reader.read():
                 for record in records:
@@ -88,9 +103,10 @@ class Watch:
         return [
             each
             for (cluster, log), each in sorted(self._clusters.items())
-            if log in self._whole_logs or (cluster, log) in self._found
+            if (log in self._whole_logs and cluster >= self._whole_logs[log][1])
+            or (cluster, log) in self._found
         ]
 
     def batch_of(self, watched: Watched) -> str:
-        known = self._found.get((watched.cluster, watched.log)) or self._whole_logs.get(watched.log)
+        known = self._found.get((watched.cluster, watched.log)) or self._whole_logs[watched.log][0]
         return known or f"ID: {watched.cluster}"
