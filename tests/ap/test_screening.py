@@ -278,3 +278,14 @@ def test_htcondors_templates_for_checkpoint_destinations(tmp_path):
     assert desk.show("CheckpointDestination") == "s3://ours/ann"
     with pytest.raises(Refused, match="has not registered that checkpoint_destination"):
         desk.submit_file("checkpoint_exit_code = 85", "checkpoint_storage = s3://theirs/", "queue")
+
+
+def test_each_user_has_only_so_many_scheduler_jobs_running(tmp_path):
+    desk = Desk(tmp_path, MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER=2)
+    desk.attach(local=True)
+    desk.submit(3, JobUniverse=7)
+    desk.submit(1, user="bob", JobUniverse=7)
+    assert (column(desk, "JobStatus"), column(desk, "JobStatus", 2)) == ([2, 2, 1], [2])
+    assert "MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER of 2" in desk.show("PhaseReason", job="1.2")
+    desk.end(run=0)
+    assert desk.show("JobStatus", job="1.2") == 2

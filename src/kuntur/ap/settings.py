@@ -33,6 +33,8 @@ def read_settings(config: Config) -> Settings:
         jobs_per_owner_max=config.integer("MAX_JOBS_PER_OWNER"),
         jobs_max=config.integer("MAX_JOBS_SUBMITTED"),
         running_max=config.integer("MAX_JOBS_RUNNING"),
+        scheduler_jobs_per_owner_max=config.integer("MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER"),
+        claims_whole_slots=config.boolean("ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS"),
         start_count=max(1, config.integer("JOB_START_COUNT")),
         start_delay_s=config.real("JOB_START_DELAY"),
         next_start_delay_max_s=config.real("MAX_NEXT_JOB_START_DELAY"),

@@ -43,6 +43,7 @@ def read_terms(
     known = known | resources.attributes | ({"Name": name} if local else {})
     machine = machine_attributes(config, name, totals, resources.devices, known)
     has_access_point = local or "SCHEDD" in map(str.upper, config.words("DAEMON_LIST"))
+    lends_whole_slots = config.boolean("ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS")
     worklife_s = config.integer("CLAIM_WORKLIFE")
     return Terms(
         name=name,
@@ -62,6 +63,7 @@ def read_terms(
         shared_attributes=attribute_names(config, "STARTD_SLOT_ATTRS"),
         worklife_s=None if worklife_s < 0 else worklife_s,
         worklife_shields=config.is_set("CLAIM_WORKLIFE"),
+        whole_claim_s=config.integer("MAX_PARTITIONABLE_SLOT_CLAIM_TIME") if lends_whole_slots else 0,
         poll_s=max(1, config.integer("POLLING_INTERVAL")),
         first_report_s=max(1, config.integer("STARTER_INITIAL_UPDATE_INTERVAL")),
         report_s=max(1, config.integer("STARTER_UPDATE_INTERVAL")),

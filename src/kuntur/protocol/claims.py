@@ -12,6 +12,7 @@ from kuntur.classad import WireAd, ad_from_wire
 from kuntur.model.ids import AttemptId
 from kuntur.model.states import Phase
 from kuntur.protocol import Message
+from kuntur.protocol.matching import Shape
 
 CLAIMS_LINK = "/v1/links/claims"
 
@@ -202,7 +203,47 @@ class ReleaseClaim(Message):
     claim: str
 
 
-FromExecutionPoint = Attach | Machine | Claim | ClaimClosed | Report | Renew
+class ClaimWhole(Message):
+    """Asks for all of the partitionable slot that this claim was cut from. A refusal is not answered."""
+
+    claim: str
+
+
+class WholeSlot(Message):
+    """A partitionable slot that is the access point's to divide. It is sent on each change."""
+
+    slot: str
+    ad: WireAd | None
+    """Less the machine's. None once the slot is the pool's again, as it also is when the link drops."""
+    refused: list[int] | None = None
+    """In the answer to `Divide`: the shapes that did not get all their parts."""
+
+    def check(self) -> None:
+        ad_from_wire(self.ad or {})
+
+
+class Divide(Message):
+    """Cut a part for one job of each of these shapes. Its claim's `match` is minus the shape's id."""
+
+    slot: str
+    parts: list[Shape]
+
+    def check(self) -> None:
+        for part in self.parts:
+            ad_from_wire(part.job)
+
+
+FromExecutionPoint = Attach | Machine | Claim | ClaimClosed | Report | Renew | WholeSlot
 ToExecutionPoint = (
-    Renewed | Cluster | ForgetCluster | Run | Stop | Suspend | Continue | Release | ReleaseClaim
+    Renewed
+    | Cluster
+    | ForgetCluster
+    | Run
+    | Stop
+    | Suspend
+    | Continue
+    | Release
+    | ReleaseClaim
+    | ClaimWhole
+    | Divide
 )

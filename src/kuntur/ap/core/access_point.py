@@ -23,6 +23,7 @@ from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.review import Review
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.core.submissions import Submissions
+from kuntur.ap.core.whole_slots import WholeSlots
 from kuntur.classad import ad_from_wire
 from kuntur.model.clock import Now
 from kuntur.model.pacing import SLICE_ITEMS
@@ -54,7 +55,8 @@ class AccessPointCore:
         self.lifecycle = lifecycle = Lifecycle(queue, journal, machines)
         policy = Policy(queue)
         self.outcomes = outcomes = Outcomes(queue, journal, machines, lifecycle, policy)
-        self.attempts = attempts = Attempts(queue, journal, machines, outcomes)
+        self._whole_slots = WholeSlots(queue, machines)
+        self.attempts = attempts = Attempts(queue, journal, machines, outcomes, self._whole_slots)
         self.factories = factories = Factories(queue, journal)
         self.submissions = Submissions(queue, journal, factories)
         self.commands = Commands(queue, lifecycle, outcomes, factories)
@@ -85,6 +87,7 @@ class AccessPointCore:
                 budget = self._review.catch_up(budget)
         while dispatch.serve_local():
             budget = self._review.catch_up(budget)
+        self._whole_slots.divide(dispatch.headroom)
         self.demand.tell(dispatch.headroom)
         self.demand.summon()
         return queue.take_batch()

@@ -6,6 +6,7 @@ from kuntur.ap.core.journal import ON_START, Journal
 from kuntur.ap.core.machines import Claim, Machine, Machines
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
+from kuntur.ap.core.whole_slots import WholeSlots
 from kuntur.classad import Stored, ad_from_wire, from_wire
 from kuntur.eventlog import events
 from kuntur.model.states import Phase
@@ -23,7 +24,10 @@ _TRANSFER_EVENTS = dict(
 
 
 class Attempts:
-    def __init__(self, queue: Queue, journal: Journal, machines: Machines, outcomes: Outcomes) -> None:
+    def __init__(
+        self, queue: Queue, journal: Journal, machines: Machines, outcomes: Outcomes, whole_slots: WholeSlots
+    ) -> None:
+        self._whole_slots = whole_slots
         self._queue, self._journal, self._machines, self._outcomes = queue, journal, machines, outcomes
 
     def receive(self, link: int, name: str, message: protocol.FromExecutionPoint) -> None:
@@ -41,6 +45,8 @@ class Attempts:
                 self._add_claim(machine, message)
             case protocol.ClaimClosed() if message.claim in machine.claims:
                 self._machines.drop_claim(machine.claims[message.claim])
+            case protocol.WholeSlot():
+                self._whole_slots.hear(machine, message)
             case protocol.Renew():
                 self._machines.send(machine, protocol.Renewed(message.stamp))
             case protocol.Machine():
@@ -186,6 +192,7 @@ class Attempts:
         self._machines.free_claims[claim] = None
         if offer.match is not None:
             self._machines.settled_matches.append(offer.match)
+            self._whole_slots.consider(claim)
 
     def _report(self, machine: Machine, report: protocol.Report) -> None:
         job = self._queue.find_attempt(report.attempt)

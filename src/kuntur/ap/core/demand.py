@@ -165,7 +165,7 @@ class Demand:
             "TotalSchedulerJobsRunning": running["scheduler"],
             "JobsUnmaterialized": sum(c.factory.unmaterialized for c in queue.clusters.values() if c.factory),
         }
-        return [common | ours | _job_counts(total, "Total")] + [
+        return [ad_to_wire(settings.attributes) | common | ours | _job_counts(total, "Total")] + [
             common
             | {"MyType": "Submitter", "Name": name, "ScheddName": settings.name}
             | _job_counts(counts, "")

@@ -122,9 +122,18 @@ class Dispatch:
         start = settings.start_scheduler if is_scheduler else settings.start_local
         if start and not truth(start.evaluate(ours, job, context)):
             return f"the access point's {name} is not true: {start}"
+        limit, owner = settings.scheduler_jobs_per_owner_max, job.cluster.owner
+        if is_scheduler and running["scheduler"] >= limit and self._scheduler_jobs_of(owner) >= limit:
+            return f"{owner} is at the access point's MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER of {limit}"
         if job.lookup("requirements") is not None and not accepts(job, ours, context):
             return "its Requirements are not true of the access point"
         return ""
+
+    def _scheduler_jobs_of(self, owner: str) -> int:
+        jobs = self._machines.local.jobs if self._machines.local else ()
+        return sum(
+            job.cluster.owner == owner for job in jobs if job.attempt and job.attempt.runs_as == "scheduler"
+        )
 
     def _fits(self, claim: Claim, shape: Shape) -> bool:
         fits = claim.fits.get(shape.id)

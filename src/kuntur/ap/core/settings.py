@@ -40,6 +40,8 @@ class Settings:
     jobs_per_owner_max: int
     jobs_max: int
     running_max: int
+    scheduler_jobs_per_owner_max: int
+    claims_whole_slots: bool
     start_count: int
     start_delay_s: float
     next_start_delay_max_s: float

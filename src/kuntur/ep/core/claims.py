@@ -61,11 +61,13 @@ class Claims:
             self._turn.wake_at(self._turn.steady + self._turn.terms.poll_s)
 
     def consider(self, match: Match) -> None:
+        (self.adverts.granted if self.grant(match) else self.adverts.refused).append(match.id)
+
+    def grant(self, match: Match) -> bool:
         root = self.slots.by_name.get(match.slot)
         stock = self.allot(root, match) if root and not root.taken else None
         if root is None or stock is None:
-            self.adverts.refused.append(match.id)
-            return
+            return False
         turn, ad = self._turn, self.adverts.ad_of(root)
         rank = rank_of(ad, ad_from_wire(match.job), turn.context) if ad.lookup("rank") else 0.0
         slot = self.slots.take(root, stock)
@@ -84,16 +86,17 @@ class Claims:
         )
         claim = self._add(grant, self._peers.reach(match.address), slot, match.id)
         claim.rank, claim.came_while_draining = rank, self.adverts.draining is not None
-        self.adverts.granted.append(match.id)
         if claim.peer.linked:
             self._peers.tell(claim.peer, self.offer(claim))
         else:
             turn.wake_at(turn.steady + UNATTENDED_S)
+        return True
 
     def allot(self, root: Slot, match: Match, leaving: Sequence[Slot] = ()) -> Stock | None:
         """What the match would get once some claims have left, if the slot and the job accept each other."""
         adverts, context = self.adverts, self._turn.context
-        is_spoken_for = root.promises and not root.partitionable
+        is_another_holders = root.holder and root.holder.address != match.address
+        is_spoken_for = is_another_holders or (root.promises and not root.partitionable)
         if root.owner_is_back or is_spoken_for or adverts.closing:
             return None
         try:
@@ -151,9 +154,13 @@ class Claims:
         if self._turn.terms.worklife_shields and not recall.overrides_worklife:
             return
         for claim in filter(None, map(self.by_id.get, recall.claims)):
-            claim.recalled = True
-            if claim.used and not claim.attempt:
-                self.close(claim)
+            self.end_with_job(claim)
+
+    def end_with_job(self, claim: Claim) -> None:
+        """It starts no job after the present one, or after its first."""
+        claim.recalled = True
+        if claim.used and not claim.attempt:
+            self.close(claim)
 
     def take_back(self, claim: Claim) -> None:
         """It starts no more jobs, not even a first."""

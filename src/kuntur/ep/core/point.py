@@ -18,6 +18,7 @@ from kuntur.ep.core.owner import Owner
 from kuntur.ep.core.peers import Cluster, Peer, Peers
 from kuntur.ep.core.terms import Terms
 from kuntur.ep.core.turn import Turn
+from kuntur.ep.core.whole_slots import WholeSlots
 from kuntur.keeper import messages as keeper
 from kuntur.model.clock import Now
 from kuntur.model.errors import Refused
@@ -45,6 +46,7 @@ class ExecutionPoint:
         self._meter = Meter(turn, self._lifecycle)
         self._custody = Custody(turn, self._peers, self._claims, self._lifecycle, self._meter)
         self._owner = Owner(turn, self._claims, self._lifecycle)
+        self._whole_slots = WholeSlots(turn, self._peers, self._claims)
         self._machine_as_told = self._adverts.machine
         self._shutdown: events.Shutdown | None = None
         self._quiet_since: float | None = None
@@ -88,6 +90,7 @@ class ExecutionPoint:
             self._owner.settle()
         if self._adverts.machine is not self._machine_as_told:
             self._tell_of_machine()
+        self._whole_slots.settle()
         self._lifecycle.flush()
         if self._custody.recovered:
             self._adverts.flush()
@@ -117,7 +120,7 @@ class ExecutionPoint:
         self._meter.tick()
         self._claims.tick()
         self._owner.policy.tick()
-        claiming = {claim.peer for claim in self._claims.by_id.values()}
+        claiming = {claim.peer for claim in self._claims.by_id.values()} | self._whole_slots.holders
         self._peers.hang_up_on_others(claiming | {attempt.peer for attempt in self._attempts.values()})
 
     # The machine and its administrator
@@ -225,6 +228,8 @@ class ExecutionPoint:
                 peer.clusters.pop(message.id, None)
             elif isinstance(message, protocol.Renewed):
                 self._renewed(peer, message.stamp)
+            elif isinstance(message, protocol.ClaimWhole | protocol.Divide):
+                self._whole_slots.hear(peer, message)
             elif claim := self._claims.of(peer, message.claim):
                 self._claims.close(claim, tell=False)
 

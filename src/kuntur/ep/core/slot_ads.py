@@ -155,9 +155,13 @@ class SlotAds:
     def _unclaimed(self, slot: Slot) -> Attributes:
         draining = self.draining if self.draining and not self.draining.start else None
         state = "Drained" if self.closing or draining else "Owner" if slot.owner_is_back else "Unclaimed"
+        state = "Claimed" if slot.holder else state
         activity = "Retiring" if draining and not draining.is_complete else "Idle"
         own = self._since(slot, "State", state) | self._since(slot, "Activity", activity)
         own["EnteredCurrentActivity"] = max(slot.changes["State"][1], slot.changes["Activity"][1])
+        if holder := slot.holder:
+            own |= {"RemoteUser": holder.submitter, "RemoteOwner": holder.submitter}
+            own |= {"RemoteScheddName": holder.access_point, **ad_from_wire(holder.terms).own()}
         return own | {"Requirements": False} if draining else own
 
     def _shown(self, slot: Slot) -> Attributes:

@@ -4,8 +4,9 @@ import itertools
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from kuntur.classad import Ad
+from kuntur.classad import Ad, WireAd
 from kuntur.ep.core.stock import Device, Stock
 from kuntur.ep.core.terms import SlotPlan
 from kuntur.protocol.matching import Match
@@ -31,6 +32,16 @@ class Tally:
             self._long_ago = self._samples.popleft()[1]
 
 
+class Holder(NamedTuple):
+    """The access point that has claimed a whole partitionable slot."""
+
+    address: str
+    access_point: str
+    submitter: str
+    """Who is charged for what is not in use."""
+    terms: WireAd
+
+
 class Slot:
     """A static slot, a partitionable one, or a dynamic one that was cut from its `parent`."""
 
@@ -47,6 +58,7 @@ class Slot:
         self.amounts = stock.amounts
         self.parts: dict[int, Slot] = {}
         self.taken = False
+        self.holder: Holder | None = None
         self.promises: list[Promise] = []
         """Those that a match for this slot waits on."""
         self.promised: Promise | None = None

@@ -61,6 +61,8 @@ class Terms(NamedTuple):
     worklife_s: float | None
     worklife_shields: bool
     """The site chose the worklife, so a claim is not recalled within it."""
+    whole_claim_s: int
+    """For how long an access point may hold a whole partitionable slot; 0 if it may not."""
     poll_s: float
     first_report_s: float
     report_s: float
