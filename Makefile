@@ -7,10 +7,10 @@ DEV := .venv/.dev-installed
 PROGRAMS := conformance/run conformance/languages
 
 .NOTPARALLEL:
-.PHONY: help bytecode demo test test-full fuzz lint format bench pins clean
+.PHONY: help bytecode demo test test-full fuzz lint format bench stored-pool pins clean
 
 help:
-	@echo "make demo | test | test-full | fuzz | lint | format | bench | pins | clean"
+	@echo "make demo | test | test-full | fuzz | lint | format | bench | stored-pool | pins | clean"
 
 $(RUNTIME): pyproject.toml requirements/runtime.txt
 	@scripts/make-venv requirements/runtime.txt
@@ -49,6 +49,9 @@ format: $(DEV)
 
 bench: $(RUNTIME) bytecode
 	@$(IN_VENV) python benchmarks/compare.py $(ARGS)
+
+stored-pool: $(DEV)
+	@$(IN_VENV) PYTHONPATH=tests python -m support.stored_pool
 
 # Needs uv. Its lock file names the registry, so only the exports are kept.
 pins:

@@ -19,11 +19,17 @@ from support.waiting import wait_until
 
 STORED = REPOSITORY / "tests/faults/stored_pools"
 CONFIG = """
-FULL_HOSTNAME = stored
+NETWORK_HOSTNAME = stored
 SPOOL = {folder}/spool
 NUM_CPUS = 2
 """
-ANYWHERE = 'requirements = Arch != "" && OpSys != ""\nshould_transfer_files = YES\nlog = log'
+USUAL = """
+executable = show
+output = out.$(Cluster).$(Process)
+requirements = Arch != "" && OpSys != "" && Waits =!= true
+should_transfer_files = YES
+log = log
+"""
 SCRIPTS = {
     "show": 'cat "$@"',
     "resume": "[ -e state ] || { echo saved >state; exit 85; }\n[ -e $1/go ] || exec sleep 600\ncat state",
@@ -44,21 +50,41 @@ def fill(pool):
     """Give a new pool one of each thing that it stores."""
 
     def submit(text, *options):
-        return pool.submit(f"executable = show\noutput = out.$(Cluster).$(Process)\n{ANYWHERE}\n{text}", *options)
+        return pool.submit(USUAL + text, *options)
 
     (pool.folder / "input").write_text("spooled\n")
+    pool.run("kuntur", "wallet", "add", "-", "--service", "vault", input="not a real token")
     pool.finish("log", submit('+Note = "in history"\nqueue'))
     submit("hold = true\n+Twice = 2 * ProcId\nqueue 2")
-    submit("executable = /bin/echo\ntransfer_executable = false\narguments = $(word)\nhold = $(Process) == 0\nmax_materialize = 1\nqueue word in a b c")
-    submit("arguments = input\ntransfer_input_files = input\n+Waits = true\nrequirements = Waits == false && Arch != \"\" && OpSys != \"\"\nqueue", "-spool")
-    submit(f"executable = resume\narguments = {pool.folder}\ncheckpoint_exit_code = 85\n+JobLeaseDuration = 20\nqueue")
+    submit("""
+        executable = /bin/echo
+        transfer_executable = false
+        arguments = $(word)
+        hold = $(Process) == 0
+        max_materialize = 1
+        queue word in a b c
+    """)
+    submit("arguments = input\ntransfer_input_files = input\n+Waits = true\nqueue", "-spool")
+    submit(f"executable = resume\narguments = {pool.folder}\ncheckpoint_exit_code = 85\nqueue")
     pool.becomes("0", "condor_q", RUNNING, "-af", "CheckpointNumber")
+
+
+def finish(pool):
+    """Let the jobs of `fill` end, wherever they have been since."""
+    (pool.folder / "go").touch()
+    assert pool.output("condor_history", DONE, "-af", "Note", "ExitCode") == "in history 0"
+    assert pool.output("condor_q", HELD, "-af", "JobStatus", "Twice") == "5 0\n5 2"
+    pool.run("condor_release", HELD, FACTORY)
+    pool.run("condor_qedit", SPOOLED, "Waits", "false")
+    pool.becomes(f"{SPOOLED} 4", "condor_q", "-af", "ClusterId", "JobStatus")
+    pool.run("condor_transfer_data", SPOOLED)
+    outputs = {f"{FACTORY}.2": "c\n", f"{SPOOLED}.0": "spooled\n", f"{RUNNING}.0": "saved\n"}
+    assert {job: (pool.folder / f"out.{job}").read_text() for job in outputs} == outputs
 
 
 def record(pool):
     def marked(text):
         text = text.replace(str(pool.folder), "@FOLDER@")
-        text = text.replace(str(pool.setting("DAEMON_SOCKET_DIR")), "@SOCKETS@")
         return re.sub(rf"\b{re.escape(getpass.getuser())}\b", "@USER@", text)
 
     stored = {}
@@ -66,7 +92,10 @@ def record(pool):
         if path.is_file() and not path.name.endswith(("-wal", "-shm", "history")):
             is_database = path.read_bytes().startswith(b"SQLite format")
             lines = _statements(path) if is_database else path.read_text().splitlines(keepends=True)
-            entry = {"mode": path.stat().st_mode & 0o777, "sql" if is_database else "text": [*map(marked, lines)]}
+            entry = {
+                "mode": path.stat().st_mode & 0o777,
+                "sql" if is_database else "text": [*map(marked, lines)],
+            }
             stored[marked(str(path))] = entry
     return stored
 
@@ -84,7 +113,7 @@ def _statements(path):
 def bring_back(file, folder):
     """A pool that has not been started, whose spool is the recorded one."""
     pool = pool_in(folder)
-    marks = {"@FOLDER@": folder, "@USER@": getpass.getuser(), "@SOCKETS@": pool.setting("DAEMON_SOCKET_DIR")}
+    marks = {"@FOLDER@": folder, "@USER@": getpass.getuser()}
     stored = json.loads(re.sub("|".join(marks), lambda mark: str(marks[mark[0]]), file.read_text()))
     for name, entry in stored.items():
         path = Path(name)

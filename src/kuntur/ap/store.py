@@ -49,10 +49,18 @@ DELETE_CLUSTER_IF_UNUSED = """
 PROC_BITS = 32
 # History can be huge, so damage to its table is found only when it is read.
 _CHECKED_AT_START = ("sqlite_master", "clusters", "factories", "factory_states", "jobs", "events", "marks")
-_SIGNS_OF_DAMAGE = (sqlite3.Error, OSError, msgspec.DecodeError, ParseError, UnicodeError, KeyError)
+_SIGNS_OF_DAMAGE = (
+    sqlite3.Error,
+    OSError,
+    msgspec.DecodeError,
+    ParseError,
+    UnicodeError,
+    KeyError,
+    TypeError,
+)
 
 _encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder().decode
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 class Chunk(NamedTuple):
@@ -87,17 +95,11 @@ class Store:
                 raise sqlite3.DatabaseError("the file is empty")
             os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
             self.db = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            # WAL then needs no shared memory, which is unsafe over a network and takes room on a full disk.
-            self.db.execute("PRAGMA locking_mode = EXCLUSIVE")
-            if self._version():
-                for table in _CHECKED_AT_START:
-                    self.check(f"quick_check({table})")
-            elif not is_new:
-                raise sqlite3.DatabaseError("it has no tables")
-            self._migrate()
-            self._last_chunk = self.db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0]
-            if is_new:
-                write_format(spool)
+            try:
+                self._prepare(is_new)
+            except BaseException:
+                self.close()
+                raise
 
     def close(self) -> None:
         self.db.close()
@@ -232,6 +234,19 @@ class Store:
         self.db.execute("BEGIN IMMEDIATE")
         with self.db:
             yield
+
+    def _prepare(self, is_new: bool) -> None:
+        # WAL then needs no shared memory, which is unsafe over a network and takes room on a full disk.
+        self.db.execute("PRAGMA locking_mode = EXCLUSIVE")
+        if self._version():
+            for table in _CHECKED_AT_START:
+                self.check(f"quick_check({table})")
+        elif not is_new:
+            raise sqlite3.DatabaseError("it has no tables")
+        self._migrate()
+        self._last_chunk: int = self.db.execute("SELECT coalesce(max(number), 0) FROM events").fetchone()[0]
+        if is_new:
+            write_format(os.path.dirname(self.path))
 
     def _version(self) -> int:
         version: int = self.db.execute("PRAGMA user_version").fetchone()[0]

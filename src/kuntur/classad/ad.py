@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from kuntur.classad.context import Context
 from kuntur.classad.expr import Expr
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.classad.syntax import Name, Select
 from kuntur.classad.values import UNDEFINED, Scope, Stored, Value, truth
 
@@ -101,20 +102,28 @@ class Ad(MutableMapping[str, Stored]):
         return evaluate(self, name, target, context)
 
     def text(self, name: str, default: str = "") -> str:
-        value = self.evaluate(name)
+        value = self._briefly(name)
         return value if isinstance(value, str) else default
 
     def integer(self, name: str, default: int = 0) -> int:
-        value = self.evaluate(name)
+        value = self._briefly(name)
         return int(value) if isinstance(value, (int, float)) and value - value == 0 else default
 
     def real(self, name: str, default: float = 0.0) -> float:
-        value = self.evaluate(name)
+        value = self._briefly(name)
         return float(value) if isinstance(value, (int, float)) else default
 
     def boolean(self, name: str, default: bool = False) -> bool:
-        value = truth(self.evaluate(name))
+        value = truth(self._briefly(name))
         return default if value is None else value
+
+    def _briefly(self, name: str) -> Value:
+        stored = self.lookup(name.lower())
+        if not isinstance(stored, Expr):
+            return UNDEFINED if stored is None else stored
+        context = Context(None)
+        context.steps, context.shares_steps = BRIEF_STEPS_MAX, True
+        return self.evaluate(name, None, context)
 
 
 class NestedAd(Ad):

@@ -9,6 +9,8 @@ NESTING_MAX = 200
 EVALUATION_DEPTH_MAX = 400
 # A step is one node of an expression, one list item, or CHARS_PER_STEP of a string.
 STEPS_MAX = 250_000
+# For what a role works out in passing for every job, as a name or a duration, and not once for many.
+BRIEF_STEPS_MAX = 10_000
 CHARS_PER_STEP = 32
 PATTERN_CHARS_MAX = 32 * 1024
 PATTERN_HEAP_KIB_MAX = 16 * 1024

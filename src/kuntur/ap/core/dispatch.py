@@ -25,6 +25,7 @@ from kuntur.classad import (
     to_wire,
     truth,
 )
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.model.holds import HoldCode
 from kuntur.model.limits import limits_of
 from kuntur.model.pacing import SLICE_STEPS, Tab
@@ -65,7 +66,7 @@ class Dispatch:
         if shape is None or (match is None and can_rematch and self._is_too_large(claim, shape)):
             self._machines.release_claim(claim)
         else:
-            with Tab(self._queue.context):
+            with Tab(self._queue.context, BRIEF_STEPS_MAX):
                 self._start_on(claim, shape.first)
 
     def serve_local(self) -> bool:
@@ -81,9 +82,9 @@ class Dispatch:
                 return False
             if machine and not shape.why:
                 name = queue.settings.name
-                self._start(
-                    shape.first, self._attempt(shape.first, machine, LOCAL_CLAIM, "", name), is_scheduler
-                )
+                with Tab(queue.context, BRIEF_STEPS_MAX):
+                    attempt = self._attempt(shape.first, machine, LOCAL_CLAIM, "", name)
+                    self._start(shape.first, attempt, is_scheduler)
                 return True
             queue.batch.wants_local_machine |= not shape.why
             shape.why = shape.why or "the access point is getting ready to run jobs of its own"

@@ -7,7 +7,9 @@ from kuntur.ap.core.batch import Mail, users_log
 from kuntur.ap.core.job import Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import ERROR, UNDEFINED, evaluate, to_stored, unparse
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.eventlog import Event, Format, Style, events, render
+from kuntur.model.pacing import Tab
 
 NEVER, ALWAYS, ON_COMPLETION, ON_ERROR, ON_START = range(5)  # JobNotification
 
@@ -53,7 +55,8 @@ class Journal:
                 continue
             text = render(event, log.style)
             if log.information:
-                values = {name: evaluate(job, name, None, self._queue.context) for name in log.information}
+                with Tab(context := self._queue.context, BRIEF_STEPS_MAX):
+                    values = {name: evaluate(job, name, None, context) for name in log.information}
                 known = {
                     name: to_stored(v) for name, v in values.items() if v is not UNDEFINED and v is not ERROR
                 }

@@ -9,6 +9,7 @@ from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.policy import Policy
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import evaluate
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.eventlog import Event, events
 from kuntur.model.holds import HoldCode
 from kuntur.model.pacing import Tab
@@ -58,7 +59,7 @@ class Outcomes:
         self.conclude(job, outcome)
 
     def conclude(self, job: Job, outcome: Outcome) -> None:
-        with Tab(self._queue.context):
+        with Tab(self._queue.context, BRIEF_STEPS_MAX):
             self._conclude(job, outcome)
 
     def _conclude(self, job: Job, outcome: Outcome) -> None:

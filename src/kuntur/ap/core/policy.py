@@ -6,7 +6,6 @@ from typing import NamedTuple
 from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import CLOCK, Expr, Scope, Stored, Value, evaluate, truth, unparse
-from kuntur.classad.limits import STEPS_MAX
 from kuntur.model.holds import HoldCode
 
 # By status: what policy may do to a job, in the order that it is asked.
@@ -89,9 +88,7 @@ class Policy:
             return None
         text = str(expression)
         what = job.spelling(text) if job.lookup(text) is not None else f"'{text:.200}'"
-        reason = (
-            f"The job's expressions take more than {STEPS_MAX:,} steps to evaluate: they ran out in {what}"
-        )
+        reason = f"The job's expressions take too many steps to evaluate: they ran out in {what}"
         return Verdict("hold", reason, HoldCode.JobPolicyUndefined)
 
     def _verdicts(self, job: Job) -> Iterator[Verdict]:
