@@ -73,4 +73,4 @@ def test_no_attribute_makes_a_turn_long(monkeypatch):
         run(world, ad)
         longest[name] = max(spent.values(), default=0)
     assert longest["requirements"] and longest["jobleaseduration"]
-    assert not {name: steps for name, steps in longest.items() if steps > TURN_STEPS_MAX}
+    assert [name for name, steps in longest.items() if steps > TURN_STEPS_MAX] == []

@@ -7,7 +7,6 @@ from functools import lru_cache
 
 from kuntur.classad.context import Context
 from kuntur.classad.expr import Expr
-from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.classad.syntax import Name, Select
 from kuntur.classad.values import UNDEFINED, Scope, Stored, Value, truth
 
@@ -119,11 +118,9 @@ class Ad(MutableMapping[str, Stored]):
 
     def _briefly(self, name: str) -> Value:
         stored = self.lookup(name.lower())
-        if not isinstance(stored, Expr):
-            return UNDEFINED if stored is None else stored
-        context = Context(None)
-        context.steps, context.shares_steps = BRIEF_STEPS_MAX, True
-        return self.evaluate(name, None, context)
+        if isinstance(stored, Expr):
+            return self.evaluate(name, None, Context.brief())
+        return UNDEFINED if stored is None else stored
 
 
 class NestedAd(Ad):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Final, TypeAlias
 
-from kuntur.classad.limits import STEPS_MAX
+from kuntur.classad.limits import BRIEF_STEPS_MAX, STEPS_MAX
 from kuntur.classad.values import Scope, Stored, Value
 
 if TYPE_CHECKING:
@@ -58,6 +58,13 @@ class Context:
         self.overrun: Expr | None = None  # the first expression that ran out of them
         self.depth = 0
         self.active: set[tuple[int, int]] = set()
+
+    @classmethod
+    def brief(cls) -> Context:
+        """For reading a job's attribute in passing, by the machine's clock."""
+        context = cls(None)
+        context.steps, context.shares_steps = BRIEF_STEPS_MAX, True
+        return context
 
     def spend(self, steps: int) -> None:
         self.steps -= steps

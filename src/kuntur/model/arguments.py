@@ -7,7 +7,7 @@ a quote. The older Args is divided at blanks and Env at semicolons, with no quot
 import re
 from collections.abc import Iterable, Mapping
 
-from kuntur.classad import UNDEFINED, Scope, evaluate
+from kuntur.classad import UNDEFINED, Context, Scope, evaluate
 
 _GROUP = r"'((?>(?:[^']|'')*))'"
 _BARE_WORD = r"[^ \t\r\n]+"
@@ -81,7 +81,7 @@ def environment_of(ad: Scope) -> dict[str, str]:
 
 
 def _text(ad: Scope, name: str) -> str:
-    value = evaluate(ad, name)
+    value = evaluate(ad, name, None, Context.brief())
     if value is UNDEFINED:
         return ""
     if not isinstance(value, str):

@@ -8,7 +8,9 @@ from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.whole_slots import WholeSlots
 from kuntur.classad import Stored, ad_from_wire, from_wire
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.eventlog import events
+from kuntur.model.pacing import Tab
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Direction, Move, TransferStep
 from kuntur.protocol import claims as protocol
@@ -206,7 +208,8 @@ class Attempts:
         self._queue.changed(job)
         attempt.phase = report.phase
         if report.started_at is not None and attempt.started_at is None:
-            self._started(job, attempt, report)
+            with Tab(self._queue.context, BRIEF_STEPS_MAX):
+                self._started(job, attempt, report)
         if report.usage != attempt.usage:
             self._measured(job, attempt, report)
         if report.outcome is None:

@@ -5,7 +5,7 @@ import logging
 import os
 
 from kuntur.ap.files.exchange import Exchange
-from kuntur.classad import Ad, Scope, ad_to_wire, evaluate
+from kuntur.classad import Ad, Context, Scope, ad_to_wire, evaluate
 from kuntur.classad.formats import to_long
 from kuntur.config.lines import read_text
 from kuntur.model.errors import KunturError
@@ -33,7 +33,8 @@ _KEPT = (
 
 
 def destination_note(job: Scope) -> bytes:
-    kept = {name: value for name in _KEPT if isinstance(value := evaluate(job, name), str)}
+    values = {name: evaluate(job, name, None, Context.brief()) for name in _KEPT}
+    kept = {name: value for name, value in values.items() if isinstance(value, str)}
     return json.dumps(ad_to_wire(kept)).encode()
 
 
