@@ -5,11 +5,13 @@ from collections import Counter
 
 import pytest
 from msgspec.structs import replace
+from support.desk import Desk
 
 from kuntur.classad import Ad, from_wire, parse, to_wire, unparse
 from kuntur.classad.functions import users
 from kuntur.classad.functions.table import FUNCTIONS, Function
 from kuntur.classad.limits import STEPS_MAX
+from kuntur.config import ConfigError
 from kuntur.model.errors import Refused
 from kuntur.sim.network import Network
 from kuntur.sim.observer import Observer
@@ -74,3 +76,18 @@ def test_no_attribute_makes_a_turn_long(monkeypatch):
         longest[name] = max(spent.values(), default=0)
     assert longest["requirements"] and longest["jobleaseduration"]
     assert [name for name, steps in longest.items() if steps > TURN_STEPS_MAX] == []
+
+
+def late_jobs_whose_macros_double(times):
+    macros = "".join(f"m{n + 1} = $SUBSTR(m{n},0,0)$(m{n})\n" for n in range(times))
+    return f"m0 = $(Process)\n{macros}executable = /bin/work\narguments = $(m{times})\nmax_idle = 9\nqueue 9"
+
+
+def test_late_jobs_with_costly_macros_are_made_few_at_a_time_or_refused(tmp_path, monkeypatch):
+    with pytest.raises(ConfigError, match=r"job\.sub, line \d+: .*too many steps to expand"):
+        submission_of(late_jobs_whose_macros_double(16))
+    desk = Desk(tmp_path)
+    monkeypatch.setattr(desk, "settle", lambda: None)
+    cluster = desk.submit(factory=submission_of(late_jobs_whose_macros_double(12)).factory)
+    desk.core.take_batch()
+    assert 0 < len(desk.core.queue.clusters[cluster].jobs) <= 4

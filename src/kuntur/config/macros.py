@@ -14,6 +14,8 @@ _Inner = TypeVar("_Inner", Parts, Call)
 MAX_DEPTH = 100
 MAX_STEPS = 1_000_000
 MAX_CHARACTERS = 16 * 2**20
+# What expansion costs in a ClassAd evaluation's steps, where a role does it for a user.
+_STEPS_PER_REFERENCE, _CHARACTERS_PER_STEP = 5, 32
 
 # In Macros.reads: the result depended on chance or the clock, and may differ the next time.
 VARYING = "$varying"
@@ -108,12 +110,17 @@ class Macros:
         expanding.append(key)
         try:
             parts = compile_text(text)
-            self._steps += text.count("$")
+            self._steps += (references := text.count("$"))
             if self._steps > MAX_STEPS or len(expanding) > MAX_DEPTH:
                 raise ConfigError(
                     f"macros refer to macros more than {MAX_DEPTH} deep or {MAX_STEPS:,} times in one value"
                 )
-            return self._join(parts)
+            expanded = self._join(parts)
+            if (context := self.context) and context.shares_steps:
+                context.steps -= references * _STEPS_PER_REFERENCE + len(expanded) // _CHARACTERS_PER_STEP
+                if context.steps < 0:
+                    raise ConfigError("the macros of one job take too many steps to expand")
+            return expanded
         except ConfigError as error:
             if key in self.definitions:
                 error.locate(self.definitions[key].origin)

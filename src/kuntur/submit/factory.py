@@ -9,6 +9,7 @@ from typing import Any
 from kuntur.classad import Context
 from kuntur.config import Origin, Verbatim
 from kuntur.config.macros import Definition
+from kuntur.model.pacing import Tab
 from kuntur.submit.description import Description, literal
 from kuntur.submit.draft import Checks
 from kuntur.submit.errors import SubmitError
@@ -33,13 +34,15 @@ class Factory:
         self._random = random.Random(f"{self._seed}.0")
         description.randrange = self._random.randrange
         self.context = description.context = Context(description.site.now, self._random)
-        self.maker = JobMaker(description, queue, checks, cluster)
+        with Tab(self.context):
+            self.maker = JobMaker(description, queue, checks, cluster)
         self.count = queue.jobs
 
     def job(self, proc: int) -> Changes:
         """How that job differs from the cluster's ad. Raises ConfigError if its item makes it invalid."""
         self._random.seed(f"{self._seed}.{proc}")
-        return self.maker.job(proc) if proc else {}
+        with Tab(self.context):
+            return self.maker.job(proc) if proc else {}
 
     def freeze(self) -> dict[str, Any]:
         description, queue = self._description, self._queue
