@@ -13,7 +13,13 @@ MEGABYTE = bytes(1 << 20)
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
     folder = tmp_path_factory.mktemp("disks")
-    config = f"SPOOL = {folder}/spool\nEXECUTE = {folder}/execute\nLOG = {folder}/logs\nRESERVED_DISK = 0"
+    config = f"""
+        SPOOL = {folder}/spool
+        EXECUTE = {folder}/execute
+        LOG = {folder}/logs
+        RESERVED_DISK = 0
+        JOB_DEFAULT_REQUESTDISK = 1
+    """
     with FaultyPool(folder, config, disks=["spool", "execute", "logs", "user"]) as pool:
         pool.inject("hung", 5)
         yield pool
@@ -113,11 +119,11 @@ def test_a_full_event_log_gets_each_event_once_when_there_is_room(pool):
 
 
 def test_roles_with_no_room_for_their_own_logs_still_restart_and_run_jobs(pool):
-    pool.start_gated("logs")
+    pool.start_gated("unlogged")
     with pool.full("logs"):
         for role in ("ap", "ep", "cm"):
             pool.kill(role)
-        pool.ends_once("logs")
+        pool.ends_once("unlogged")
 
 
 def test_a_hung_folder_holds_up_only_the_jobs_that_use_it(pool):

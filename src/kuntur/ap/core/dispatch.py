@@ -194,7 +194,7 @@ class Dispatch:
 
     def _attempt(self, job: Job, machine: Machine, claim: str, secret: str, slot: str) -> Attempt:
         queue = self._queue
-        lease_s = job.number("JobLeaseDuration", queue.context)
+        lease_s = float(job.number("JobLeaseDuration", queue.context))
         return Attempt(
             machine.name, claim, secret, slot, queue.now.wall, lease_s if lease_s > 0 else DEFAULT_LEASE_S
         )

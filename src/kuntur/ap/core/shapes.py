@@ -176,4 +176,5 @@ def _closure(ad: Job | Ad, keys: Iterable[str]) -> set[str]:
 def submitter_of(job: Job, context: Context, uid_domain: str) -> str:
     """Who is charged for a job."""
     with Tab(context, _SUBMITTER_STEPS_MAX):  # it is asked of held jobs too, for every advertisement
-        return f"{job.text('AccountingGroup', context) or job.cluster.owner}@{uid_domain}"
+        name = job.text("AccountingGroup", context) or job.cluster.owner
+    return f"{name.encode(errors='backslashreplace').decode()}@{uid_domain}"  # messages hold only UTF-8

@@ -3,10 +3,12 @@
 import math
 
 from kuntur.classad import UNDEFINED, Ad, Context, Value, parse, to_stored, truth
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.ep.core import wishes
 from kuntur.ep.core.attempt import Attempt, Claim
 from kuntur.ep.core.terms import Attributes
 from kuntur.ep.core.turn import Turn
+from kuntur.model.pacing import Tab
 from kuntur.model.posix import SIGKILL
 
 _UNMEASURED = dict.fromkeys(("ResidentSetSize", "MemoryUsage"), to_stored(UNDEFINED))
@@ -45,7 +47,8 @@ class Running:
     def retirement_s(self) -> float:
         """How much longer the job was promised. It may ask for less than the machine offers."""
         offered_s = wishes._number(self.value("MaxJobRetirementTime")) or 0.0
-        asked_s = wishes._number(self.job.evaluate("MaxJobRetirementTime", self.slot, self._turn.context))
+        with Tab(context := self._turn.context, BRIEF_STEPS_MAX):
+            asked_s = wishes._number(self.job.evaluate("MaxJobRetirementTime", self.slot, context))
         return max(0.0, (offered_s if asked_s is None else min(offered_s, asked_s)) - self.ran_s)
 
     def vacate_s(self, retirement_s: float) -> float:
@@ -96,7 +99,8 @@ class Running:
             shown["TotalJobSuspendTime"] = suspended_s
         for name in (*_COPIED, *turn.terms.job_attributes):
             if name in job:
-                shown[name] = to_stored(job.evaluate(name, None, turn.context))
+                with Tab(turn.context, BRIEF_STEPS_MAX):
+                    shown[name] = to_stored(job.evaluate(name, None, turn.context))
         if user := job.text("User"):
             shown["RemoteUser"] = shown["RemoteOwner"] = user
         return shown

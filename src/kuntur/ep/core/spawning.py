@@ -54,8 +54,8 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
         append_stdout=append,
         append_stderr=append,
         nice=min(max(nice, 0), 19) if isinstance(nice, int) else 0,
-        core_bytes=_limit(job, "coresize", context) or 0,
-        stack_bytes=_limit(job, "stacksize", context),
+        core_bytes=_limit(job, "coresize") or 0,
+        stack_bytes=_limit(job, "stacksize"),
         uid=launch.account.uid if launch.account else None,
         exclusive=bool(launch.account and launch.account.is_slots),
         limits=launch.limits,
@@ -65,8 +65,8 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
     )
 
 
-def _limit(job: Ad, key: str, context: Context) -> int | None:
-    value = None if job.lookup(key) is None else job.evaluate(key, None, context)
+def _limit(job: Ad, key: str) -> int | None:
+    value = None if job.lookup(key) is None else job.evaluate(key, None, Context.brief())
     return int(value) if isinstance(value, int) else None
 
 

@@ -1,13 +1,16 @@
-"""Whichever attribute of a job is made costly, no role spends long on it before others get a turn."""
+"""Whatever a user puts in whichever attribute of a job, no role crashes, and none keeps others waiting."""
 
 import contextlib
+import functools
 from collections import Counter
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from msgspec.structs import replace
 from support.desk import Desk
 
-from kuntur.classad import Ad, from_wire, parse, to_wire, unparse
+from kuntur.classad import Ad, from_wire, parse, parse_stored, to_wire, unparse
 from kuntur.classad.functions import users
 from kuntur.classad.functions.table import FUNCTIONS, Function
 from kuntur.classad.limits import STEPS_MAX
@@ -28,6 +31,22 @@ DESCRIPTION = f"""
     +Shape = $(Process)
     queue {SLOTS + 2}
 """
+ODD = [
+    'real("NaN")',
+    'real("INF")',
+    "1e300",
+    str(2**63 - 1),
+    "-1",
+    "true",
+    "error",
+    '"\\377"',
+    "{1}",
+    "[a = 1]",
+]
+
+
+def usual_ad():
+    return {name.lower(): value for name, value in submission_of(DESCRIPTION).ad.items()}
 
 
 def run(world, ad):
@@ -49,12 +68,33 @@ def run(world, ad):
         world.run_until(10)
 
 
+@functools.cache
 def names_that_roles_read():
     names, lookup = set(), Ad.lookup
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Ad, "lookup", lambda ad, key: names.add(key) or lookup(ad, key))
-        run(World(1), submission_of(DESCRIPTION).ad)
+        run(World(1), usual_ad())
     return sorted(filter(str.isidentifier, names))
+
+
+@given(
+    st.dictionaries(
+        st.deferred(lambda: st.sampled_from(names_that_roles_read())), st.sampled_from(ODD), max_size=4
+    )
+)
+@example({"jobleaseduration": "true"})
+@example({"accountinggroup": '"\\377"'})
+@example({"concurrencylimits": '"\\377"'})
+def test_no_value_crashes_a_role(values):
+    # The simulator's program takes its orders from its arguments.
+    odd = {
+        name: to_wire(parse_stored(text))
+        for name, text in values.items()
+        if name not in ("args", "arguments")
+    }
+    world = World(1)
+    run(world, usual_ad() | odd)
+    assert world.time == 10
 
 
 def test_no_attribute_makes_a_turn_long(monkeypatch):
@@ -68,14 +108,15 @@ def test_no_attribute_makes_a_turn_long(monkeypatch):
     monkeypatch.setitem(FUNCTIONS, "burn", Function("burn", "@i.", "users.burn"))
     longest = {}
     for name in names_that_roles_read():
-        ad = {key.lower(): value for key, value in submission_of(DESCRIPTION).ad.items()}
+        ad = usual_ad()
         usual = unparse(from_wire(ad[name])) if name in ad else "undefined"
         ad[name] = to_wire(parse(f"burn({STEPS_MAX - 5000} + Shape, {usual})"))
         world, spent = World(1), Counter()
         run(world, ad)
         longest[name] = max(spent.values(), default=0)
     assert longest["requirements"] and longest["jobleaseduration"]
-    assert [name for name, steps in longest.items() if steps > TURN_STEPS_MAX] == []
+    unbounded = [name for name, steps in longest.items() if steps > TURN_STEPS_MAX]
+    assert not unbounded, "Read them with job.text() and its like, or within a Tab of BRIEF_STEPS_MAX"
 
 
 def late_jobs_whose_macros_double(times):
