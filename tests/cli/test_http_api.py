@@ -4,11 +4,13 @@ import json
 import re
 
 import msgspec
+import pytest
 from support import require
 from support.components import REPOSITORY
 
 from kuntur.client import Connection
 from kuntur.config import load
+from kuntur.model.errors import Refused
 from kuntur.protocol import openapi
 
 PAGE = (REPOSITORY / "docs/http-api.md").read_text()
@@ -48,6 +50,25 @@ def test_each_route_is_served_as_described(pool, monkeypatch):
                 assert said == b"hello\n"
             else:
                 assert [msgspec.json.decode(line, type=answer) for line in said.splitlines()], route
+
+
+def test_a_tunnel_refuses_what_it_cannot_serve(pool, monkeypatch):
+    pool.script("talk", "echo hello; exec sleep 300")
+    pool.submit("executable = talk\noutput = out\nqueue")
+    pool.becomes("hello", "condor_tail", 1)
+    monkeypatch.setenv("CONDOR_CONFIG", pool.environ["CONDOR_CONFIG"])
+    connection = Connection(load(), "ap", start=False)
+    for service, body, complaint in (
+        ("nothing", b"", "no service"),
+        ("read", b"x" * 3_000_000, "malformed"),
+        ("read", b'{"file": "a\\u0000"}', "Cannot read"),
+        ("read", b'{"file": "."}', "Not a regular file"),
+        ("read", b'{"file": "stderr"}', "not kept"),
+    ):
+        with pytest.raises(Refused, match=complaint):
+            connection.request("POST", f"/v1/jobs/1.0/tunnel/{service}", body)
+    assert b"".join(connection.request("POST", "/v1/jobs/1.0/tunnel/read", b'{"offset": %d}' % 10**30)) == b""
+    assert "Traceback" not in pool.logs()
 
 
 def test_the_curl_example(pool):

@@ -5,6 +5,7 @@ import json
 import subprocess
 
 import pytest
+from support import run
 from support.commands import call, rows
 
 from kuntur.cli.condor import userlog, watch_q
@@ -60,6 +61,10 @@ def test_each_run_counts_for_its_own_site_and_csv_holds_no_formula(log):
         [f"'{FORMULA}", "1", "600", "0", "60", "1", "0", "0"],
         ["Hill", "0", "1860", "1860", "900", "2", "1", "1"],
     ]
+
+
+def test_a_file_that_is_no_log_earns_a_warning():
+    assert "Is it an event log?" in run("kuntur", "eventlog", "read", __file__).stderr
 
 
 def test_follow_shows_each_change(log):

@@ -1,6 +1,8 @@
 """Each stay of a job on a slot, as event logs tell of it."""
 
+import os
 import re
+import sys
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -94,6 +96,8 @@ def stories_in(paths: Iterable[str]) -> list[Story]:
         with EventLogReader(path) as reader:
             for event in reader.events():
                 chronicle.note(event)
+        if not chronicle.stories and os.path.getsize(path):
+            print(f"Warning: {path} tells of no job. Is it an event log?", file=sys.stderr)
         stories |= chronicle.stories
     return [stories[key] for key in sorted(stories)]
 

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Container
 from dataclasses import dataclass, field
 
 from kuntur.cli.condor.job_tables import batch_name
@@ -23,19 +24,18 @@ class Watched:
 
     cluster: int
     log: str
+    found_held: Container[object] = ()
+    """These jobs are taken to start held, since no event says that one was submitted on hold."""
     statuses: dict[int, JobStatus] = field(default_factory=dict)
     counts: Counter[JobStatus] = field(default_factory=Counter)
     is_growing: bool = False
     """It makes its jobs gradually, and has more to make."""
 
-    starts_held: bool = False
-    """No event says that a job was submitted on hold."""
-
     def note(self, record: Record) -> None:
         if record.type in (EventType.CLUSTER_SUBMIT, EventType.CLUSTER_REMOVE):
             self.is_growing = record.type is EventType.CLUSTER_SUBMIT
         elif status := STATUS_AFTER.get(record.type):
-            if record.type is EventType.SUBMIT and self.starts_held:
+            if record.type is EventType.SUBMIT and record.proc in self.found_held:
                 status = JobStatus.HELD
             if before := self.statuses.get(record.proc):
                 self.counts[before] -= 1
@@ -64,11 +64,11 @@ class Watch:
         for group in (group for each in selections for group in access_point.summarize(each, _ASKED)):
             group.ad["ClusterId"] = group.cluster
             try:
-                self._follow(group)
+                self._follow(access_point, group)
             except OSError as error:
                 self.troubles[f"Cannot read {error.filename}: {error.strerror}"] = None
 
-    def _follow(self, group: Group) -> None:
+    def _follow(self, access_point: AccessPoint, group: Group) -> None:
         folder = group.ad.text("Iwd")
         if log := group.ad.text("DAGManNodesLog"):
             self.add_log(os.path.join(folder, log), batch_name(group.ad), group.ad.integer("DAGManJobId"))
@@ -79,10 +79,10 @@ class Watch:
             if path.endswith(_DAGMANS_LOG):  # its nodes may come and go between two looks at the queue
                 nodes_log = path.removesuffix(_DAGMANS_LOG) + _NODES_LOG
                 self._whole_logs.setdefault(nodes_log, (batch_name(group.ad), group.cluster))
-            starts_held = set(group.counts) == {JobStatus.HELD} and not group.unmaterialized
-            self._clusters.setdefault(
-                (group.cluster, path), Watched(group.cluster, path, starts_held=starts_held)
-            )
+            if (group.cluster, path) not in self._clusters:
+                held = Selection([str(group.cluster)], constraint=f"JobStatus == {JobStatus.HELD:d}")
+                rows = access_point.query(held).rows(["ProcId"]) if JobStatus.HELD in group.counts else ()
+                self._clusters[group.cluster, path] = Watched(group.cluster, path, {row[0] for row in rows})
         else:
             self.troubles[f"Cluster {group.cluster} has no event log, so it cannot be tracked"] = None
 
