@@ -5,6 +5,7 @@ import os
 import time
 
 import pytest
+import uvloop
 from support.ep_rig import Rig, config_of
 
 from kuntur.classad import UNDEFINED
@@ -32,7 +33,7 @@ def play(tmp_path, script, settings, *steps):
                     await asyncio.sleep(0.01)
         await cron.close()
 
-    asyncio.run(run())
+    uvloop.run(run())
     return rig
 
 
@@ -49,25 +50,47 @@ def test_ads_go_to_the_slots_that_they_name_and_leave_with_their_job(tmp_path):
 
 def test_a_program_that_stays_replaces_its_ad_and_is_killed_at_the_end(tmp_path):
     script = 'echo Old=1; echo -; echo "Pid=$$"; echo "Color=\\"$COLOR\\""; echo -; exec sleep 600'
-    settings = "STARTD_CRON_probe_MODE = WaitForExit\nSTARTD_CRON_probe_SLOTS = 2\nSTARTD_CRON_probe_ENV = COLOR=red"
+    settings = (
+        "STARTD_CRON_probe_MODE = WaitForExit\nSTARTD_CRON_probe_SLOTS = 2\nSTARTD_CRON_probe_ENV = COLOR=red"
+    )
     rig = play(tmp_path, script, settings, shows("Color", UNDEFINED, "red", UNDEFINED))
     old, pid = rig.slots("Old", "Pid")["slot2"]
     assert old is UNDEFINED
     assert not os.path.exists(f"/proc/{pid}")
 
 
+def test_a_child_that_keeps_the_output_open_does_not_hold_up_the_ad(tmp_path):
+    play(tmp_path, "sleep 600 & echo Well=true", "STARTD_CRON_probe_PERIOD = 1h", shows("Well", *[True] * 3))
+
+
 def test_a_one_shot_runs_again_at_a_reconfig_if_asked_to(tmp_path):
     settings = "STARTD_CRON_probe_MODE = oneshot\nSTARTD_CRON_probe_RECONFIG_RERUN = true"
-    play(tmp_path, "echo >>runs; echo Runs=$(wc -l <runs)", settings, shows("Runs", 1, 1, 1), "", shows("Runs", 2, 2, 2))
+    play(
+        tmp_path,
+        "echo >>runs; echo Runs=$(wc -l <runs)",
+        settings,
+        shows("Runs", 1, 1, 1),
+        "",
+        shows("Runs", 2, 2, 2),
+    )
 
 
 @pytest.mark.parametrize(
     ("first_run", "complaint"),
-    [("sleep 600", "was killed"), ("yes | tr -d '\\n'", "failed"), ("echo sick >&2; exit 3", "status 3: sick")],
+    [
+        ("sleep 600", "was killed"),
+        ("yes | tr -d '\\n'", "failed"),
+        ("echo sick >&2; exit 3", "status 3: sick"),
+    ],
 )
 def test_a_bad_run_is_logged_and_the_next_one_counts(tmp_path, caplog, first_run, complaint):
     script = f"[ -e ran ] && exec echo Well=true; touch ran; {first_run}"
-    play(tmp_path, script, "STARTD_CRON_probe_PERIOD = 1s\nSTARTD_CRON_probe_KILL = true", shows("Well", *[True] * 3))
+    play(
+        tmp_path,
+        script,
+        "STARTD_CRON_probe_PERIOD = 1s\nSTARTD_CRON_probe_KILL = true",
+        shows("Well", *[True] * 3),
+    )
     assert complaint in caplog.text
 
 

@@ -208,7 +208,10 @@ def test_slots_see_each_other(tmp_path):
 # Recalls and preemption
 
 
-@pytest.mark.parametrize(("config", "overrides", "closes"), [("", False, True), ("CLAIM_WORKLIFE = 99", False, False), ("CLAIM_WORKLIFE = 99", True, True)])
+@pytest.mark.parametrize(
+    ("config", "overrides", "closes"),
+    [("", False, True), ("CLAIM_WORKLIFE = 99", False, False), ("CLAIM_WORKLIFE = 99", True, True)],
+)
 def test_a_recalled_claim_closes_when_its_job_ends(tmp_path, config, overrides, closes):
     rig = Rig(tmp_path, config)
     claim, attempt = claimed(rig)
@@ -230,7 +233,11 @@ def test_a_large_match_keeps_what_is_free_and_what_each_victim_gives_up(tmp_path
     rig.take(Slots)
     rig.exit(two, cause=STOPPED)
     assert answers(rig) == ["granted"]
-    assert sorted(rig.slots("Cpus", "CurrentRank", "JobRankPreemptions").values()) == [(0, 0, 2), (1, 1, 2), (3, 3, 2)]
+    assert sorted(rig.slots("Cpus", "CurrentRank", "JobRankPreemptions").values()) == [
+        (0, 0, 2),
+        (1, 1, 2),
+        (3, 3, 2),
+    ]
     assert "RANK prefers" in rig.outcome(one).reason
 
 
@@ -310,7 +317,9 @@ def test_a_cancelled_drain_evicts_nobody(tmp_path):
     assert doing(rig) == "Claimed Busy" and rig.match()
 
 
-@pytest.mark.parametrize("drain", [events.Drain(check="Cpus > 9"), events.Drain(check="("), events.Drain("fast", start="true")])
+@pytest.mark.parametrize(
+    "drain", [events.Drain(check="Cpus > 9"), events.Drain(check="("), events.Drain("fast", start="true")]
+)
 def test_a_refused_drain_changes_nothing(tmp_path, drain):
     rig = Rig(tmp_path)
     with pytest.raises(Refused):

@@ -40,9 +40,13 @@ def given(rig, slot="slot1", **job):
         (TWO + "NUM_SLOTS = 4", [("a",), ("b",), (), ()]),
         ('machine_resource_gpus = "a, b"\nNUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = gpus=1', [("a",), ("b",)]),
         (TWO + "NUM_SLOTS_TYPE_1 = 4\nSLOT_TYPE_1 = 1/4", [()] * 4),
-        (TWO + 'NUM_SLOTS_TYPE_1 = 1\nNUM_SLOTS_TYPE_2 = 1\nSLOT_TYPE_2 = GPUs = 1 : "a", cpus=1', [("b",), ("a",)]),
         (
-            MIXED + "SLOT_TYPE_1 @=x\n GPUs = 2 : Capability >= 8.0\n 50%\n@x\nNUM_SLOTS_TYPE_1 = 1\nNUM_SLOTS_TYPE_2 = 1",
+            TWO + 'NUM_SLOTS_TYPE_1 = 1\nNUM_SLOTS_TYPE_2 = 1\nSLOT_TYPE_2 = GPUs = 1 : "a", cpus=1',
+            [("b",), ("a",)],
+        ),
+        (
+            MIXED
+            + "SLOT_TYPE_1 @=x\n GPUs = 2 : Capability >= 8.0\n 50%\n@x\nNUM_SLOTS_TYPE_1 = 1\nNUM_SLOTS_TYPE_2 = 1",
             [("CUDA1", "CUDA2"), ("CUDA0",)],
         ),
         (TWO + "use POLICY : PreferGPUJobs", [("a", "b"), ()]),
@@ -76,7 +80,9 @@ def test_mistakes_name_their_line(tmp_path, config, line, words):
 
 
 def test_an_inventory_is_run_once_and_its_other_attributes_are_shown(tmp_path):
-    (tmp_path / "cogs").write_text(f"echo run >>{tmp_path}/runs; printf 'DetectedCogs = 2*8\\r\\nCogTeeth = 9\\r\\n'")
+    (tmp_path / "cogs").write_text(
+        f"echo run >>{tmp_path}/runs; printf 'DetectedCogs = 2*8\\r\\nCogTeeth = 9\\r\\n'"
+    )
     config = f"MACHINE_RESOURCE_INVENTORY_Cogs = sh {tmp_path}/cogs\nMACHINE_RESOURCE_Off = 1\nMACHINE_RESOURCE_NAMES = cogs"
     inventories = Inventories()
     assert inventories.take(config_of(tmp_path, config)) == inventories.take(config_of(tmp_path, config))
@@ -138,7 +144,9 @@ def test_a_sites_monitor_is_summed_for_the_job_that_has_the_device(tmp_path):
         rig.send(events.Gauged(audience, {"Squids": seconds}, {"SquidsMemory": peak}))
     rig.exit(first), rig.exit(second)
     assert rig.reports[first].metrics is None
-    assert rig.reports[second].metrics == pytest.approx({"SquidsAverageUsage": 0.5, "SquidsMemoryUsage": 50}, 0.01)
+    assert rig.reports[second].metrics == pytest.approx(
+        {"SquidsAverageUsage": 0.5, "SquidsMemoryUsage": 50}, 0.01
+    )
 
 
 def test_backfill_offers_what_is_idle_and_gives_up_its_youngest_jobs(tmp_path):
@@ -166,7 +174,10 @@ def test_a_primary_job_takes_a_backfill_jobs_gpu_last(tmp_path):
 
 
 def test_a_static_backfill_slot_takes_no_job_while_in_conflict(tmp_path):
-    rig = Rig(tmp_path, "use FEATURE : PartitionableSlot\nuse FEATURE : StaticSlots(2, 2)\nSLOT_TYPE_2_BACKFILL = true")
+    rig = Rig(
+        tmp_path,
+        "use FEATURE : PartitionableSlot\nuse FEATURE : StaticSlots(2, 2)\nSLOT_TYPE_2_BACKFILL = true",
+    )
     rig.match(RequestCpus=1)
     assert rig.match("slot2") and rig.match("slot3") is None
     assert rig.slots("ResourceConflict")["slot3"] == ("Cpus, Memory, Disk",)
@@ -174,7 +185,14 @@ def test_a_static_backfill_slot_takes_no_job_while_in_conflict(tmp_path):
 
 def test_the_microarchitecture_is_the_highest_level_that_is_whole():
     flags = "sse2 cx16 lahf_lm popcnt pni sse4_1 sse4_2 ssse3 avx avx512f"
-    found = Ad(processor_attributes(f"model\t\t: 45\ncache size\t: 20480 KB\nflags\t\t: {flags}\n\nmodel : 1"))
-    assert [found[name] for name in ("Microarch", "has_avx", "CpuModelNumber", "CpuCacheSize")] == ["x86_64-v2", True, 45, 20480]
+    found = Ad(
+        processor_attributes(f"model\t\t: 45\ncache size\t: 20480 KB\nflags\t\t: {flags}\n\nmodel : 1")
+    )
+    assert [found[name] for name in ("Microarch", "has_avx", "CpuModelNumber", "CpuCacheSize")] == [
+        "x86_64-v2",
+        True,
+        45,
+        20480,
+    ]
     assert "has_avx2" not in found
     assert processor_attributes("Features\t: fp asimd\n") == {}

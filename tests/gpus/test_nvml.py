@@ -71,10 +71,16 @@ def test_mixed_models_and_mig_instances_are_each_described(driver):
         "GlobalMemoryMb": 8192,
     }
     half = found.evaluate(HALVES[1].replace("-", "_"))
-    assert [half[name] for name in ("Capability", "GlobalMemoryMb", "DeviceFiles")] == [8.0, 19968, "/dev/nvidia2"]
+    assert [half[name] for name in ("Capability", "GlobalMemoryMb", "DeviceFiles")] == [
+        8.0,
+        19968,
+        "/dev/nvidia2",
+    ]
 
 
-@pytest.mark.parametrize(("state", "words"), [("lost", "GPU is lost"), ("denied", "Insufficient Permissions")])
+@pytest.mark.parametrize(
+    ("state", "words"), [("lost", "GPU is lost"), ("denied", "Insufficient Permissions")]
+)
 def test_a_gpu_that_cannot_be_reached_is_named_and_left_out(driver, state, words):
     driver.show(old(state), new())
     found, complaints = discover()
@@ -144,7 +150,9 @@ def test_jobs_that_share_a_gpu_are_each_charged_their_own_use(driver, make_pool)
     (first, card), (second, same) = running(pool, "a"), running(pool, "b")
     assert card == same == NEW
     driver.show(new(busy=60, tenants=f"{first}:500:60,{second}:700:0"))
-    pool.becomes("500.0 true\n700.0 false", "condor_q", *jobs, "-af", "GPUsMemoryUsage", "GPUsAverageUsage > 0")
+    pool.becomes(
+        "500.0 true\n700.0 false", "condor_q", *jobs, "-af", "GPUsMemoryUsage", "GPUsAverageUsage > 0"
+    )
     (pool.folder / "a.go").touch()
     pool.finish("a.log")
     rows = [line.split() for line in (pool.folder / "a.log").read_text().splitlines() if "Gpus" in line]

@@ -10,6 +10,7 @@ from kuntur.ep.configuring import read_terms
 from kuntur.ep.core import actions, events
 from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.point import ExecutionPoint
+from kuntur.ep.inventory import Inventories
 from kuntur.keeper import messages as keeper
 from kuntur.model.clock import Now
 from kuntur.model.ids import AttemptId
@@ -30,7 +31,8 @@ def config_of(folder, text):
 
 
 def terms_of(folder, text, local=False):
-    return read_terms(config_of(folder, text), "host", local, 1 << 20, {})
+    config = config_of(folder, text)
+    return read_terms(config, "host", local, 1 << 20, {}, Inventories().take(config))
 
 
 def wire(attributes):

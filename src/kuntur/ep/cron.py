@@ -21,6 +21,7 @@ ATTRIBUTES_MAX = 1000
 ADS_MAX = 1000
 AD_GAP_S = 0.02
 """A program that prints ad after ad is read no faster than this."""
+LINGER_S = 1.0
 _SHOWN_BYTES_MAX = 2000
 
 
@@ -119,22 +120,27 @@ class _Runner:
             limit=LINE_BYTES_MAX,
         )
         assert process.stdout and process.stderr
-        said = asyncio.create_task(_end_of(process.stderr))
+        said, reading = (
+            asyncio.create_task(_end_of(process.stderr)),
+            asyncio.create_task(self._read(process.stdout)),
+        )
+        ended = asyncio.create_task(process.wait())
         try:
-            await self._read(process.stdout)
-            if (status := await process.wait()) and self._cron.logs_failures:
-                self._kill()
-                logging.warning("%s ended with status %d: %s", job.setting, status, await said)
+            await asyncio.wait([reading, ended], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([reading], timeout=LINGER_S)
+            if not reading.done():  # a child has kept its output open
+                _kill(process)
+            await reading
+            if (status := await ended) and self._cron.logs_failures:
+                await asyncio.wait([said], timeout=LINGER_S)
+                self._complain(f"ended with status {status}: {said.result() if said.done() else ''}")
         finally:
-            said.cancel()
-            if process.returncode is None:
-                self._kill()
             self._process = None
-
-    def _kill(self) -> None:
-        assert self._process
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            if process.returncode is None:
+                _kill(process)
+            for task in (said, reading, ended):
+                task.cancel()
+            await asyncio.wait([background(_reap(process))], timeout=LINGER_S)
 
     async def _read(self, output: asyncio.StreamReader) -> None:
         """Raises ValueError for output that is past a limit."""
@@ -181,3 +187,14 @@ async def _end_of(stream: asyncio.StreamReader) -> str:
     while more := await stream.read(LINE_BYTES_MAX):
         end = (end + more)[-_SHOWN_BYTES_MAX:]
     return end.decode(errors="replace").strip()
+
+
+def _kill(process: asyncio.subprocess.Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+async def _reap(process: asyncio.subprocess.Process) -> None:
+    """Its pipes close only once they have been read to the end."""
+    assert process.stdout and process.stderr
+    await asyncio.gather(_end_of(process.stdout), _end_of(process.stderr), process.wait())

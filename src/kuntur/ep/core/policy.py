@@ -125,7 +125,7 @@ class Policy:
         self._lifecycle.stop(running.attempt, Stopping(outcome, signal, not is_held, grace_s=vacate_s))
         if counted:
             self._preemptions.update(("JobPreemptions", counted))
-            self._adverts.publish("preemptions", {**self._preemptions}, is_urgent=False)
+            self._adverts.publish("preemptions", {**self._preemptions})
         return True
 
     def _notice(self, running: Running) -> tuple[str, float, str]:

@@ -55,7 +55,7 @@ class Running:
         """The time between the job's warning and its end, for which it may use up its retirement."""
         if "WANT_VACATE" in self.slot and not self.holds("WANT_VACATE"):
             return 0.0
-        return wishes.vacate_time_s(self.job, self.slot, self._turn.context)
+        return wishes.vacate_time_s(self.job, self.slot, self._turn.context, retirement_s)
 
     def shown(self) -> Attributes:
         """What the job adds to the slot's ad."""

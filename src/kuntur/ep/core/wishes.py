@@ -23,14 +23,17 @@ def start_window(job: Ad, context: Context) -> tuple[float, float] | None:
     return start, start + max(0.0, window_s or 0.0)
 
 
-def vacate_time_s(job: Ad, slot: Ad, context: Context) -> float:
-    """How long a job has between the first signal and SIGKILL: the shorter of its wish and the machine's."""
+def vacate_time_s(job: Ad, slot: Ad, context: Context, retirement_s: float = 0.0) -> float:
+    """How long a job has between the first signal and SIGKILL.
+
+    It may ask for less than the machine allows, and for more only out of what is left of its retirement.
+    """
     allowed_s = _number(slot.evaluate("MachineMaxVacateTime", job, context))
     if allowed_s is None:
         allowed_s = VACATE_DEFAULT_S
     for name in ("JobMaxVacateTime", "KillSigTimeout"):
         if (wanted_s := _number(job.evaluate(name, slot, context))) is not None:
-            return min(wanted_s, allowed_s)
+            return min(wanted_s, max(allowed_s, retirement_s))
     return allowed_s
 
 
