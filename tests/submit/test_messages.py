@@ -40,7 +40,6 @@ RUN = "executable = run.sh\n"
         pytest.param("output = " + "a/" * 100_000 + "o", "a path may have 4095 characters", id="long path"),
         ("output = .", "is a folder"),
         ("log = run.sh/job.log", "run.sh is not a folder"),
-        ("request_gpus = 1", "Kuntur does not support GPUs yet"),
         ("mount_under_scratch = /tmp", "only for a job with a container_image"),
         ("concurrency_limits = db", "does not support concurrency limits yet"),
         ("x509userproxy = run.hs", "did you mean run.sh"),

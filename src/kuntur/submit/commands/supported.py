@@ -96,6 +96,16 @@ MATCHING = Section("Resources and matching", (
     Command("keep_claim_idle", EXPRESSION, "KeepClaimIdle", "Needless, as a free slot is matched at once."),
 ))
 
+GPUS = Section("GPUs", (
+    ruled("request_gpus", EXPRESSION, "RequestGPUs", "The number of GPUs. The rest apply only with this."),
+    ruled("require_gpus", EXPRESSION, "RequireGPUs", "What each GPU must satisfy."),
+    ruled("gpus_minimum_capability", EXPRESSION, "GPUsMinCapability", "The lowest compute capability."),
+    ruled("gpus_maximum_capability", EXPRESSION, "GPUsMaxCapability", "The highest compute capability."),
+    ruled("gpus_minimum_memory", MEBIBYTES, "GPUsMinMemory", "The least memory on each GPU."),
+    ruled("gpus_minimum_runtime", TEXT, "GPUsMinRuntime", "The oldest runtime that will do, such as 12.2."),
+    ruled("cuda_version", TEXT, "CUDAVersion", "The older form of that, compared with the whole machine."),
+))
+
 TRANSFER = Section("File transfer", (
     ruled("should_transfer_files", _SHOULD_TRANSFER, "ShouldTransferFiles",
           "Whether the job runs in a sandbox. IF_NEEDED uses a shared file system where there is one."),
@@ -215,4 +225,4 @@ CREDENTIALS = Section("Credentials", (
 ))
 # fmt: on
 
-SECTIONS = (PROGRAM, QUEUEING, MATCHING, TRANSFER, POLICY, TIMING, REPORTING, CREDENTIALS)
+SECTIONS = (PROGRAM, QUEUEING, MATCHING, GPUS, TRANSFER, POLICY, TIMING, REPORTING, CREDENTIALS)

@@ -17,16 +17,6 @@ from kuntur.submit.kinds import (
 )
 
 # fmt: off
-GPUS = Section("GPUs", lacks="GPUs", commands=(
-    ruled("request_gpus", EXPRESSION, "RequestGPUs", "The number of GPUs. The rest apply only with this."),
-    ruled("require_gpus", EXPRESSION, "RequireGPUs", "What each GPU must satisfy."),
-    ruled("gpus_minimum_capability", EXPRESSION, "GPUsMinCapability", "The lowest compute capability."),
-    ruled("gpus_maximum_capability", EXPRESSION, "GPUsMaxCapability", "The highest compute capability."),
-    ruled("gpus_minimum_memory", MEBIBYTES, "GPUsMinMemory", "The least memory on each GPU."),
-    ruled("gpus_minimum_runtime", TEXT, "GPUsMinRuntime", "The oldest runtime that will do, such as 12.2."),
-    ruled("cuda_version", TEXT, "CUDAVersion", "The older form of that, compared with the whole machine."),
-))
-
 LIMITS = Section("Concurrency limits", lacks="concurrency limits", commands=(
     ruled("concurrency_limits", WORDS, "ConcurrencyLimits",
           "Pool-wide limits that it counts against: name[:N]."),
@@ -153,4 +143,4 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
 ))
 # fmt: on
 
-SECTIONS = (GPUS, CONTAINERS, LIMITS, CREDENTIALS, GUARANTEES, PARALLEL, VM, GRID, IGNORED)
+SECTIONS = (CONTAINERS, LIMITS, CREDENTIALS, GUARANTEES, PARALLEL, VM, GRID, IGNORED)
