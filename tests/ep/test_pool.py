@@ -36,6 +36,35 @@ def scratch_folders(pool):
     return list(Path(pool.output("condor_config_val", "EXECUTE")).glob("*/.job.ad"))
 
 
+def test_a_wrapper_that_fails_sends_the_job_back_and_a_drain_outlasts_a_crash(make_pool):
+    pool = make_pool("NUM_CPUS = 1")
+    wrapper = pool.script(
+        "wrapper",
+        f"""
+        [ -e {pool.folder}/mounted ] && exec "$@"
+        touch {pool.folder}/mounted
+        echo no CVMFS here >"$_CONDOR_WRAPPER_ERROR_FILE"
+        exit 1
+        """,
+    )
+    pool.reconfigure(f"USER_JOB_WRAPPER = {wrapper}")
+    pool.submit("executable = /bin/false\nlog = log\nqueue")
+    pool.finish("log")
+    assert pool.events("log") == [0, 1, 4, 1, 5]
+    assert "failed: no CVMFS here" in (pool.folder / "log").read_text()
+
+    machine = pool.output("condor_status", "-af", "Machine").split()[0]
+    pool.run("condor_drain", "-reason", "new kernel", machine)
+    pool.kill("ep")
+    assert "already draining: new kernel" in pool.run("condor_drain", machine, status=1).stderr
+    pool.becomes("Drained new kernel", "condor_status", "-af", "State", "DrainReason")
+    pool.run("condor_drain", "-cancel", machine)
+    before = pool.pid("ep")
+    pool.run("condor_drain", "-restart-on-completion", machine)
+    wait_until(lambda: pool.pid("ep") != before)
+    pool.becomes("Unclaimed", "condor_status", "-af", "State")
+
+
 def test_killing_the_execution_point_reruns_nothing(make_pool):
     pool = make_pool("NUM_CPUS = 3")
     submit_gated(pool, "shared")

@@ -46,7 +46,8 @@ def given(rig, slot="slot1", **job):
         ),
         (
             MIXED
-            + "SLOT_TYPE_1 @=x\n GPUs = 2 : Capability >= 8.0\n 50%\n@x\nNUM_SLOTS_TYPE_1 = 1\nNUM_SLOTS_TYPE_2 = 1",
+            + "SLOT_TYPE_1 @=x\n GPUs = 2 : Capability >= 8.0\n 50%\n@x\n"
+            + "NUM_SLOTS_TYPE_1 = 1\nNUM_SLOTS_TYPE_2 = 1",
             [("CUDA1", "CUDA2"), ("CUDA0",)],
         ),
         (TWO + "use POLICY : PreferGPUJobs", [("a", "b"), ()]),
@@ -83,7 +84,8 @@ def test_an_inventory_is_run_once_and_its_other_attributes_are_shown(tmp_path):
     (tmp_path / "cogs").write_text(
         f"echo run >>{tmp_path}/runs; printf 'DetectedCogs = 2*8\\r\\nCogTeeth = 9\\r\\n'"
     )
-    config = f"MACHINE_RESOURCE_INVENTORY_Cogs = sh {tmp_path}/cogs\nMACHINE_RESOURCE_Off = 1\nMACHINE_RESOURCE_NAMES = cogs"
+    config = f"MACHINE_RESOURCE_INVENTORY_Cogs = sh {tmp_path}/cogs\n"
+    config += "MACHINE_RESOURCE_Off = 1\nMACHINE_RESOURCE_NAMES = cogs"
     inventories = Inventories()
     assert inventories.take(config_of(tmp_path, config)) == inventories.take(config_of(tmp_path, config))
     assert (tmp_path / "runs").read_text() == "run\n"

@@ -113,13 +113,13 @@ def test_other_forms_of_output():
 
 
 def submit(pool, name, commands=""):
-    """Returns the job's cluster, and once it runs, its pid and its GPUs."""
-    body = f"echo $$ $CUDA_VISIBLE_DEVICES >{pool.folder}/{name}.new; mv {pool.folder}/{name}.new {pool.folder}/{name}.is"
+    body = f"echo $$ $CUDA_VISIBLE_DEVICES >{pool.folder}/{name}.is"
     pool.script(name, f"{body}\nuntil [ -e {pool.folder}/{name}.go ]; do sleep 0.1; done")
     return pool.submit(f"executable = {name}\nlog = {name}.log\nrequest_gpus = 1\n{commands}\nqueue")
 
 
 def running(pool, name):
+    """Its pid and its GPUs."""
     return wait_until(lambda: (path := pool.folder / f"{name}.is").exists() and path.read_text().split())
 
 

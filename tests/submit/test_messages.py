@@ -132,8 +132,8 @@ def test_what_workflow_tools_send_draws_no_warning(prepare):
 
 
 def test_a_dry_run_gives_the_ads_that_the_pool_cannot_run(prepare):
-    [cluster] = prepare(RUN + "request_gpus = 2\nqueue\n", is_dry_run=True).clusters
-    assert cluster.ad["RequestGPUs"] == 2
+    [cluster] = prepare(RUN + "encrypt_execute_directory = true\nqueue\n", is_dry_run=True).clusters
+    assert cluster.ad["EncryptExecuteDirectory"] is True
 
 
 def test_a_site_can_turn_off_a_command_under_any_spelling(prepare):

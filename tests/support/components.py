@@ -26,7 +26,7 @@ _COMPONENTS = {
     },
     "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
     "curl": (Path("/usr/bin/curl"), Path("/usr/bin/curl")),
-    "cc": (Path("/usr/bin/gcc"), Path("/usr/include/stdio.h")),
+    "cc": (Path("/usr/bin/gcc"), Path("/usr/bin/gcc")),
     "jq": (Path("/usr/bin/jq"), Path("/usr/bin/jq")),
     "system-python": (Path("/usr/bin/python3"), Path("/usr/bin/python3")),
 }

@@ -14,7 +14,6 @@ from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.lines import BLANKS, split_words
 from kuntur.config.macros import Macros, Verbatim
 from kuntur.config.settings import SETTINGS
-from kuntur.config.settings.predefined import INHERITED_DEFAULTS
 
 if TYPE_CHECKING:
     from kuntur.classad import Expr
@@ -73,7 +72,7 @@ class Config(Macros):
             return Verbatim(self.given_defaults[key])
         if key in DETECTED:
             return Verbatim(DETECTED[key](self))
-        return SETTINGS[key].default if key in SETTINGS else INHERITED_DEFAULTS.get(key)
+        return SETTINGS[key].default if key in SETTINGS else None
 
     def get(self, name: str) -> str | None:
         """The expanded value, or None if there is none or it is empty."""

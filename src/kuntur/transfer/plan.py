@@ -12,9 +12,10 @@ STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
 JOB_AD, MACHINE_AD, CHIRP_CONFIG = ".job.ad", ".machine.ad", ".chirp.config"
 MANIFEST = "_condor_checkpoint_manifest"
 CREDENTIALS = ".condor_creds"
+WRAPPER_ERROR = ".job_wrapper_failure"
 LAUNCHERS_FOLDER = ".launch"
 RESERVED = frozenset(
-    {STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS, LAUNCHERS_FOLDER}
+    {STDOUT, STDERR, JOB_AD, MACHINE_AD, CHIRP_CONFIG, MANIFEST, CREDENTIALS, LAUNCHERS_FOLDER, WRAPPER_ERROR}
 )
 
 

@@ -212,6 +212,8 @@ class Attempts:
                 self._started(job, attempt, report)
         if report.usage != attempt.usage:
             self._measured(job, attempt, report)
+        if report.metrics:
+            self._queue.set(job, {**report.metrics})
         if report.outcome is None:
             self._follow_suspension(job, report.phase is Phase.SUSPENDED)
             return

@@ -205,6 +205,8 @@ def explain(job: Job) -> tuple[Phase, str]:
         )
     if job.wait:
         return job.wait.phase, job.wait.reason
+    if attempt and attempt.phase is Phase.SUSPENDED and not attempt.wants_suspension:
+        return attempt.phase, f"by the SUSPEND policy of {attempt.slot}"
     if attempt:
         return attempt.phase, f"on {attempt.slot}"
     return Phase.MATCHING, job.shape.reason() if job.shape else "it has only just become idle"

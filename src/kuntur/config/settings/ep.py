@@ -1,6 +1,5 @@
 """Settings of the execution point."""
 
-from kuntur.config.settings import owner
 from kuntur.config.settings.setting import Setting
 
 SETTINGS = (
@@ -37,6 +36,7 @@ SETTINGS = (
         "quantize(RequestDisk, {TARGET.DiskQuantum ?: 1024})",
         "The scratch space that it is given.",
     ),
+    Setting("SLOT_WEIGHT", "expression", "Cpus", "What a slot counts for in its user's usage."),
     Setting("STARTD_ATTRS", "words", "", "Settings that are put in the slots' ads."),
     Setting("STARTD_EXPRS", "words", "", "The older name of `STARTD_ATTRS`."),
     Setting("STARTD_JOB_ATTRS", "words", "", "Attributes of a running job that are put in its slot's ad."),
@@ -82,5 +82,4 @@ SETTINGS = (
         "$(LOG)/startd_history",
         "A record of each attempt that was made here. Empty for none.",
     ),
-    *owner.SETTINGS,
 )

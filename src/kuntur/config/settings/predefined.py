@@ -87,9 +87,3 @@ SETTINGS = (
     Setting("MaxSuspendTime", "integer", "10 * $(MINUTE)", "Seconds that they keep a job suspended."),
     Setting("MaxVacateTime", "integer", "10 * $(MINUTE)", "Seconds that a job is given to leave."),
 )
-
-# HTCondor's defaults for settings that sites build on, as in `PREEMPT = $(PREEMPT) || ...`. They serve only
-# while the table has no row of that name.
-INHERITED_DEFAULTS = {
-    "preemption_requirements": "False",
-}

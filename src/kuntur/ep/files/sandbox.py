@@ -35,11 +35,20 @@ from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
 from kuntur.transfer.agents.base import CHORE_ERRORS, FileAgent, Lane
 from kuntur.transfer.chirp import SOCKET_VARIABLE
-from kuntur.transfer.chores.collecting import end_of_stderr
+from kuntur.transfer.chores.collecting import end_of_stderr, last_words
 from kuntur.transfer.chores.scratch import make_scratch, remove_all
 from kuntur.transfer.faults import Fault, TransferError, explain, fault_of
 from kuntur.transfer.folders import tree_bytes, used_bytes, write_file
-from kuntur.transfer.plan import CHIRP_CONFIG, JOB_AD, MACHINE_AD, STDERR, STDOUT, Plan, base_name
+from kuntur.transfer.plan import (
+    CHIRP_CONFIG,
+    JOB_AD,
+    MACHINE_AD,
+    STDERR,
+    STDOUT,
+    WRAPPER_ERROR,
+    Plan,
+    base_name,
+)
 from kuntur.transfer.plugins import Errand
 
 
@@ -148,7 +157,8 @@ class Sandbox:
     @property
     def has_work_at_exit(self) -> bool:
         """If not, `send_output` and `send_eviction` need not be called."""
-        return self.transfers or self._launching is not None or self._has_volume
+        has_wrapper = self._commons.settings.has_wrapper
+        return self.transfers or self._launching is not None or self._has_volume or has_wrapper
 
     def beside(self, plain: Command, pid: int, has_terminal: bool) -> Command:
         """What runs a program in the job's container, given the job's first process. Raises LaunchError."""
@@ -175,6 +185,8 @@ class Sandbox:
 
     async def send_output(self, exited: Exited) -> None:
         """The program has ended by itself. Safe to repeat."""
+        if exited.code and self._commons.settings.has_wrapper:
+            await self._check_wrapper()
         if self._has_volume and (used_kb := await self.disk_kb()) > (given_kb := self._slot.integer("Disk")):
             with self._launcher_failing():
                 reason = over_limit(self._plan.ad, "Disk", given_kb, used_kb)
@@ -204,6 +216,12 @@ class Sandbox:
                         + reason
                     )
             raise SandboxError(Failed(reason, failed.hold_code, failed.hold_subcode, exited)) from None
+
+    async def _check_wrapper(self) -> None:
+        """A wrapper that could not run the job says so in a file. That is the machine's fault."""
+        with contextlib.suppress(*CHORE_ERRORS):
+            if (why := await self._lane.run(last_words, f"{self.scratch}/{WRAPPER_ERROR}")) is not None:
+                raise SandboxError(Failed(f"The job wrapper of {self._slot.text('Name')} failed: {why}"))
 
     async def send_eviction(self, will_rerun: bool) -> None:
         """The program was stopped. Keeps what ON_EXIT_OR_EVICT asks for, and ends the streams."""
@@ -367,6 +385,9 @@ class Sandbox:
             "TEMP": scratch,
             **credential_variables(plan, scratch),
         }
+        if self._commons.settings.has_wrapper:
+            environment["_CONDOR_WRAPPER_ERROR_FILE"] = f"{scratch}/{WRAPPER_ERROR}"
+            executable = paths[0] if plan.ad.boolean("PreserveRelativeExecutable") else executable
         # In a sandbox they are new or restored. On a shared file system they hold an earlier attempt's words.
         append = self.transfers or (not plan.erases_streams and plan.ad.integer("NumJobStarts") > 0)
         return Launch(

@@ -14,6 +14,7 @@ class Settings:
     def __init__(self, config: Config) -> None:
         self.execute = os.path.realpath(config.text("EXECUTE"))
         self.file_system_domain = config.text("FILESYSTEM_DOMAIN")
+        self.has_wrapper = config.is_set("USER_JOB_WRAPPER")
         self.cache_bytes = config.integer("INPUT_CACHE_MB") << 20
         self.urls = config.boolean("ENABLE_URL_TRANSFERS")
         self.url_retries = config.integer("URL_TRANSFER_RETRIES")

@@ -8,7 +8,6 @@ from kuntur.submit.kinds import (
     EXPRESSION,
     FILES,
     INTEGER,
-    MEBIBYTES,
     NAME,
     PATH,
     TEXT,

@@ -20,12 +20,17 @@ STDERR_END_BYTES = 200
 
 def end_of_stderr(plan: Plan, scratch: str) -> str:
     name = STDERR if STDERR in plan.standard_files or not plan.stderr else STDOUT
+    return last_words(f"{scratch}/{name}") or ""
+
+
+def last_words(path: str) -> str | None:
+    """None if there is no such file."""
     with contextlib.suppress(OSError):
-        descriptor, status = open_regular(f"{scratch}/{name}", os.O_NOFOLLOW)
+        descriptor, status = open_regular(path, os.O_NOFOLLOW)
         with open(descriptor, "rb") as file:
             file.seek(max(0, status.st_size - STDERR_END_BYTES))
             return " ".join(file.read(STDERR_END_BYTES).decode(errors="replace").replace("\0", " ").split())
-    return ""
+    return None
 
 
 def pack_collected(
