@@ -156,4 +156,4 @@ def test_jobs_that_share_a_gpu_are_each_charged_their_own_use(driver, make_pool)
     (pool.folder / "a.go").touch()
     pool.finish("a.log")
     rows = [line.split() for line in (pool.folder / "a.log").read_text().splitlines() if "Gpus" in line]
-    assert [rows[0][-3:], rows[1]] == [["1", "1", NEW], ["GpusMemory", "(MB)", ":", "500"]]
+    assert [rows[0][-3:], rows[1]] == [["1", "1", f'"{NEW}"'], ["GpusMemory", "(MB)", ":", "500"]]

@@ -69,7 +69,7 @@ def read_resources(config: Config, inventories: Mapping[str, Ad]) -> Resources:
         loose = {key: value for key, value in printed.items() if not isinstance(printed.evaluate(key), Ad)}
         resources.attributes.update({**loose, f"Detected{name}": detected})
     gpus = resources.devices["GPUs"].properties.values() if "GPUs" in resources.devices else ()
-    if versions := [each for gpu in gpus if isinstance(each := gpu.get("MaxSupportedVersion"), int)]:
+    if versions := [found for gpu in gpus if isinstance(found := gpu.get("MaxSupportedVersion"), int)]:
         resources.attributes["CUDAMaxSupportedVersion"] = min(versions)  # for the submit command cuda_version
     return resources
 

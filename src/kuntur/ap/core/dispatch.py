@@ -183,7 +183,7 @@ class Dispatch:
         attempt.execute_attrs = ad_to_wire(described)
         changes |= {f"{name}Provisioned": described[name] for name in resources if name in described}
         if len(resources) > len(usage.BUILT_IN) or job.lookup("provisionedresources") is not None:
-            changes |= usage.site_resources(resources, slot)
+            queue.set(job, usage.site_resources(resources, slot))
         changes |= {
             "RemoteHost": attempt.slot,
             "NumJobMatches": job.integer("NumJobMatches", queue.context) + 1,
