@@ -10,6 +10,7 @@ from support.desk import Desk
 
 from kuntur.classad import UNDEFINED, Ad, evaluate, truth
 from kuntur.config import load
+from kuntur.ep.launchers.images import ImageRules
 from kuntur.model.errors import Refused
 
 SITE = REPOSITORY / "examples/site"
@@ -90,6 +91,8 @@ def test_a_wall_time_is_kept_to_and_only_an_administrator_extends_it(desk):
     assert desk.show("MaxWallTime") == 50
     desk.edit("1", user="boss", MaxWallTime=100)
     desk.offer()
+    assert desk.runs == []
+    desk.offer(HasSingularity="true")
     desk.start()
     desk.wait(99)
     assert desk.show("JobStatus") == 2
@@ -109,6 +112,11 @@ def test_others_borrow_a_machine_for_short_jobs_only(policy, tmp_path):
     ]:
         assert [truth(evaluate(slot, name, Ad(job))) for name in ("START", "RANK")] == [starts, is_preferred]
     assert slot.integer("MaxJobRetirementTime") > 14400
+
+
+def test_machines_run_a_job_in_its_image(policy, tmp_path):
+    rules = ImageRules(read_as("STARTD", policy, tmp_path))
+    assert rules.image_of(Ad({"SingularityImage": "/images/alma9.sif"}), Ad()) == "/images/alma9.sif"
 
 
 def test_a_plain_express_job_may_use_the_express_machine(desk):
