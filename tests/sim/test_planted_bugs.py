@@ -46,11 +46,11 @@ def rewrite_events_without_looking(patch):
 
 def cut_slots_without_counting_memory(patch):
     real = SlotTable.take
-    patch.setattr(
-        SlotTable,
-        "take",
-        lambda self, root, amounts, number=0: real(self, root, amounts | {"Memory": 0}, number),
-    )
+
+    def take(self, root, stock, number=0):
+        return real(self, root, stock._replace(amounts=stock.amounts | {"Memory": 0}), number)
+
+    patch.setattr(SlotTable, "take", take)
     patch.setattr("kuntur.ep.core.claims.Claims.objection", lambda *_: None)
     patch.setattr("kuntur.ap.core.dispatch.Dispatch._fits", lambda *_: True)
 
