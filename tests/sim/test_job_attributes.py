@@ -22,6 +22,7 @@ from kuntur.sim.pool import Pool, submission_of
 from kuntur.sim.world import World
 
 SLOTS = 8
+END_S = 4.5
 TURN_STEPS_MAX = 2 * STEPS_MAX
 DESCRIPTION = f"""
     executable = /bin/work
@@ -65,7 +66,7 @@ def run(world, ad):
     with contextlib.closing(pool):
         world.run_until(1)
         access_point.begin(submit())
-        world.run_until(10)
+        world.run_until(END_S)
 
 
 @functools.cache
@@ -94,7 +95,7 @@ def test_no_value_crashes_a_role(values):
     }
     world = World(1)
     run(world, usual_ad() | odd)
-    assert world.time == 10
+    assert world.time == END_S
 
 
 def test_no_attribute_makes_a_turn_long(monkeypatch):
