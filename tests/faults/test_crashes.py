@@ -116,6 +116,7 @@ def test_when_every_process_is_gone_the_next_command_brings_all_back(tmp_path):
 
 
 def test_text_that_is_not_utf_8_crashes_no_role(pool):
+    pool.run("kuntur", "pool", "start")
     odd, before = os.fsdecode(b"\xff"), pool.pids()
     policy = f'periodic_hold = NumJobStarts > 0\nperiodic_hold_reason = "why{odd}"'
     held = pool.start_gated("odd", policy)
@@ -125,7 +126,9 @@ def test_text_that_is_not_utf_8_crashes_no_role(pool):
     )
     wait_until(lambda: "Requirements" in pool.output("condor_q", waiting, "-af", "PhaseReason"))
     charged = pool.submit(f'executable = /bin/true\n+AccountingGroup = "{odd}"\nqueue')
-    lacking = pool.submit(f"executable = /bin/true\ntransfer_output_files = {odd}\nqueue")
+    lacking = pool.submit(
+        f"executable = /bin/true\nshould_transfer_files = YES\ntransfer_output_files = {odd}\nqueue"
+    )
     pool.becomes("12", "condor_q", lacking, "-af", "HoldReasonCode")
     pool.becomes("4", "condor_history", charged, "-af", "JobStatus")
     pool.run("condor_rm", "-all")
