@@ -41,7 +41,6 @@ RUN = "executable = run.sh\n"
         ("output = .", "is a folder"),
         ("log = run.sh/job.log", "run.sh is not a folder"),
         ("mount_under_scratch = /tmp", "only for a job with a container_image"),
-        ("concurrency_limits = db", "does not support concurrency limits yet"),
         ("x509userproxy = run.hs", "did you mean run.sh"),
         ("please run this", "write NAME = VALUE"),
         ("request memory = 1", "must be one word"),

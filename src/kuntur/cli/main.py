@@ -23,6 +23,7 @@ NOUNS = {
     "server": "-pool:app",
     "wallet": "wallet:app",
     "credential": "-wallet:app",
+    "simulate": "simulate:simulate",
     "env": "env:env",
 }
 

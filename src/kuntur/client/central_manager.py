@@ -1,6 +1,7 @@
 """Asking the central manager about the pool."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from kuntur.classad import Ad, ad_to_wire, quote, unparse
 from kuntur.client.connection import Connection
@@ -24,6 +25,16 @@ class CentralManager:
         """Ads by MyType: Machine, Scheduler, Submitter, DaemonMaster, Collector, Negotiator; or all."""
         body = {"types": types, "constraint": constraint, "limit": limit}
         return Query(self.connection, "/v1/ads/query", body)
+
+    def waits(
+        self,
+        access_point: str | None = None,
+        shapes: Sequence[int] | None = None,
+        submitter: str | None = None,
+    ) -> Iterator[dict[str, Any]]:
+        """Why shapes wait now: each one's access_point, shape and submitter, and its Wait's fields."""
+        body = {"access_point": access_point, "shapes": shapes, "submitter": submitter}
+        return self.connection.items("/v1/waits", body)
 
     def advertise(self, ads: Iterable[Ad]) -> int:
         """Each replaces the advertised ad that has its MyType and Name, until its ClassAdLifetime is up."""

@@ -18,7 +18,6 @@ from kuntur.htcondor2 import (
     JobAction,
     JobStatus,
     LogLevel,
-    Negotiator,
     QueryOpts,
     RemoteParam,
     SubmitResult,
@@ -89,6 +88,10 @@ class Collector(htcondor2.Collector):
         if (ad := super().locate(daemon_type, name)) is None:
             raise HTCondorLocateError(f"Unable to find the {daemon_type.name} {name or 'of this machine'}")
         return ad
+
+
+class Negotiator(htcondor2.Negotiator):
+    _ad_class = classad.ClassAd
 
 
 class Startd(htcondor2.Startd):

@@ -13,13 +13,13 @@ from kuntur.sim.world import Host, Process
 class CentralManager(Process):
     def __init__(self, host: Host, network: Network, observer: Observer, settings: Settings) -> None:
         super().__init__(host, "cm")
-        self._network, self._observer, self._settings = network, observer, settings
+        self._network, self._observer, self.settings = network, observer, settings
         self.direct_address = ""
         """The one access point that it serves, and dials, if its machine is attached directly."""
 
     def boot(self) -> None:
         random = Random(self.world.random.random())
-        self.core = CentralManagerCore(self._settings, self.host.now(), random)
+        self.core = CentralManagerCore(self.settings, self.host.now(), random)
         self._links: dict[int, End] = {}
         self._is_step_due = False
         self._network.listen(self, self.name + matching.SLOTS_LINK, self._accept_machine)

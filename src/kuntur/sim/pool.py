@@ -2,13 +2,14 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.settings import read_settings
 from kuntur.classad import ad_to_wire, to_wire
 from kuntur.cm.core.settings import Settings as ManagerSettings
 from kuntur.cm.settings import read_settings as read_manager_settings
-from kuntur.config import Config, Reader, logical_lines
+from kuntur.config import Config, ConfigError, Reader, logical_lines
 from kuntur.ep.configuring import name_of, read_terms
 from kuntur.ep.core.terms import Terms
 from kuntur.protocol import requests
@@ -34,11 +35,29 @@ DETECTED_MEMORY = 1024
 STARTER_SETS_HOME_ENV = false
 """
 
+Configure = Callable[[str, str, str], Config]
+"""Makes a configuration from a subsystem, a host and a text."""
+
+
+def settle(config: Config, host: str, text: str) -> Config:
+    """Make it the configuration of a simulated host, and add the text."""
+    reader = Reader(config)
+    own = f"{_BASE}\nFULL_HOSTNAME = {host}\nLOCAL_DIR = /{host}"
+    for part in (own, text):
+        for leftover in reader.read(logical_lines(part, f"the configuration of {host}")):
+            raise ConfigError(f"expected NAME = VALUE, not {leftover.text!r:.60}", leftover.origin)
+    return config
+
+
+def bare_config(subsystem: str, host: str, text: str) -> Config:
+    return settle(Config(subsystem, None, {}), host, text)
+
 
 class Pool:
     """Add its own central manager first. Each `text` is a configuration file, and `host` a machine's name."""
 
-    def __init__(self, network: Network, observer: Observer) -> None:
+    def __init__(self, network: Network, observer: Observer, configure: Configure = bare_config) -> None:
+        self._configure = configure
         self.network, self.observer = network, observer
         self.world: World = network.world
         self.hosts: dict[str, Host] = {}
@@ -48,13 +67,15 @@ class Pool:
         self.machines: list[ExecutionPoint] = []
 
     def add_manager(self, host: str, text: str = "") -> CentralManager:
-        manager = CentralManager(self._host(host), self.network, self.observer, _manager_settings(host, text))
+        manager = CentralManager(
+            self._host(host), self.network, self.observer, _manager_settings(host, text, self._configure)
+        )
         self.managers.append(manager)
         manager.start()
         return manager
 
     def add_access_point(self, host: str, text: str = "") -> AccessPoint:
-        settings, manager = _access_point_settings(host, text), self.managers[0].name
+        settings, manager = _access_point_settings(host, text, self._configure), self.managers[0].name
         access_point = AccessPoint(self._host(host), self.network, self.observer, settings, manager)
         self.access_points[access_point.address] = access_point
         local = self._machine(host, text, manager, local=True)
@@ -80,7 +101,7 @@ class Pool:
 
     def _machine(self, host: str, text: str, manager: str, local: bool) -> ExecutionPoint:
         home = _address(host) if _address(host) in self.access_points else None
-        terms = _terms(host, text, local)._replace(home_address=home)
+        terms = _terms(host, text, local, self._configure)._replace(home_address=home)
         machine = ExecutionPoint(
             self._host(host), self.network, self.observer, terms, manager, self.access_points
         )
@@ -94,10 +115,11 @@ class Pool:
 
 
 @functools.lru_cache(1000)
-def submission_of(text: str) -> requests.Submission:
+def submission_of(text: str, configure: Configure = bare_config) -> requests.Submission:
     """What condor_submit would send for a submit file of one cluster. It still needs its two ids."""
-    config = _config("SUBMIT", "desk", "")
-    site = Site.here(config)._replace(user="nobody", directory="/home", now=int(WALL_START))
+    config = configure("SUBMIT", "desk", "")
+    commands = _access_point_settings("desk", "", configure).submit_commands
+    site = Site.here(config, commands)._replace(user="nobody", directory="/home", now=int(WALL_START))
     submission = Submission(Description(site), config, Checks(UnseenFiles()), lambda: 1)
     submission.read(text, "job.sub")
     (cluster,) = submission.clusters
@@ -111,27 +133,19 @@ def _address(host: str) -> str:
     return f"ap@{host}"
 
 
-def _config(subsystem: str, host: str, text: str) -> Config:
-    config = Config(subsystem, None, {})
-    whole = f"{_BASE}\nFULL_HOSTNAME = {host}\nLOCAL_DIR = /{host}\n{text}"
-    leftovers = list(Reader(config).read(logical_lines(whole, f"the configuration of {host}")))
-    assert not leftovers, leftovers
-    return config
+@functools.lru_cache(1000)
+def _manager_settings(host: str, text: str, configure: Configure) -> ManagerSettings:
+    return read_manager_settings(configure("COLLECTOR", host, text))
 
 
 @functools.lru_cache(1000)
-def _manager_settings(host: str, text: str) -> ManagerSettings:
-    return read_manager_settings(_config("COLLECTOR", host, text))
+def _access_point_settings(host: str, text: str, configure: Configure) -> Settings:
+    return dataclasses.replace(read_settings(configure("SCHEDD", host, text)), address=_address(host))
 
 
 @functools.lru_cache(1000)
-def _access_point_settings(host: str, text: str) -> Settings:
-    return dataclasses.replace(read_settings(_config("SCHEDD", host, text)), address=_address(host))
-
-
-@functools.lru_cache(1000)
-def _terms(host: str, text: str, local: bool) -> Terms:
-    config = _config("STARTD", host, text)
+def _terms(host: str, text: str, local: bool, configure: Configure) -> Terms:
+    config = configure("STARTD", host, text)
     known = dict.fromkeys(("HasFileTransfer", "HasSelfCheckpointTransfers"), True)
     terms = read_terms(config, name_of(config, local), local, DISK_KB, {**known})
     machine = {name: value for name, value in terms.machine.items() if not name.startswith("Utsname")}

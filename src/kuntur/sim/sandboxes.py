@@ -32,6 +32,7 @@ class Sandbox:
     attempt: AttemptId
     job: Ad
     secret: str
+    slot: Ad
 
     @property
     def transfers(self) -> bool:
@@ -63,7 +64,9 @@ class Sandboxes:
         key, machine = order.key, self._machine
         if isinstance(order, actions.OpenSandbox):
             assert key not in self._open, f"{key} has two sandboxes"
-            sandbox = Sandbox(machine, self._doors[order.address], order.attempt, order.job, order.secret)
+            sandbox = Sandbox(
+                machine, self._doors[order.address], order.attempt, order.job, order.secret, order.slot
+            )
             self._open[key] = self.on_disk.get(key, sandbox)
             if isinstance(order, actions.Prepare):
                 self.on_disk[key] = sandbox

@@ -116,7 +116,7 @@ class Demand:
         if (due := self.advertise_at) is not None and due <= queue.now.steady:
             self._advertised_changes = queue.changes
             interval_s = max(ADVERTISE_INTERVAL_S, len(queue.clusters) * ADVERTISE_INTERVAL_PER_CLUSTER_S)
-            self._advertise_at = queue.now.steady + interval_s
+            self._advertise_at = queue.now.steady + max(interval_s, queue.settings.idle_looks_s)
             ads = matching.Advertise(self._ads())
             queue.batch.sends += [(manager.link, ads) for manager in self._managers.values()]
 

@@ -72,7 +72,9 @@ class Policy:
     def _watch_clock(self, job: Job) -> None:
         queue = self._queue
         interval_s = min(len(queue.alarms) * _CLOCK_INTERVAL_PER_JOB_S, queue.settings.periodic_interval_s)
-        queue.alarms.set(job, queue.now.steady + max(_CLOCK_INTERVAL_MIN_S, interval_s))
+        queue.alarms.set(
+            job, queue.now.steady + max(_CLOCK_INTERVAL_MIN_S, interval_s, queue.settings.idle_looks_s)
+        )
 
     def on_exit(self, job: Job) -> Verdict | None:
         """Whether a job that has exited is held or requeued instead of completing."""

@@ -48,6 +48,8 @@ class Settings:
     start_local: Expr | None
     start_scheduler: Expr | None
     periodic_interval_s: float
+    idle_looks_s: float = 0.0
+    """The least time between advertisements, and between looks at an unchanged job. Simulations set it."""
     rules: dict[str, tuple[Rule, ...]] = field(default_factory=dict)
     """By what they do: hold, release, remove or vacate."""
     transforms: tuple[Transform, ...] = ()

@@ -67,7 +67,8 @@ class Preemption:
         return is_served and request.unmet > 0 and not request.suits_no_slot
 
     def _option(self, request: Request, root: Slot) -> _Option | None:
-        if root.name in request.shunned:
+        is_closed = root.is_partitionable and root.ad.lookup("state") != "Unclaimed"
+        if is_closed or root.name in request.shunned:
             return None
         running = [each for each in root.parts or [root] if each.charge and not each.is_doomed]
         victims = sorted(filter(None, (self._victim(request, each) for each in running)))
@@ -79,7 +80,7 @@ class Preemption:
         room = Counter(root.left)
         for count, victim in enumerate(victims, 1):
             room.update(victim.slot.amounts())
-            offer = Ad(room, root.ad)
+            offer = root.with_devices_of([each.slot for each in victims[:count]], Ad(room, root.ad))
             if not request.exceeds(room) and (
                 option := self._instead_of(victims[:count], request, offer, room)
             ):
@@ -113,7 +114,7 @@ class Preemption:
         return ranks, max(victims), Choice(request, root, of_the_free, charge, victims=slots)
 
     def _is_shielded(self, slot: Slot) -> bool:
-        left_s = slot.ad.real("RetirementTimeRemaining") - (self._shares.now.steady - slot.heard_at)
+        left_s = number(slot.ad.evaluate("RetirementTimeRemaining", None, self._looks.context))
         return left_s > 0 and not self._settings.preempts_early
 
     def _victim(self, request: Request, slot: Slot) -> _Victim | None:

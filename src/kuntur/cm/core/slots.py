@@ -1,12 +1,13 @@
 """The slots of the pool, as their execution points last described them."""
 
+import contextlib
 import itertools
 from collections import Counter, deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kuntur.classad import Ad, Expr, ad_from_wire
+from kuntur.classad import Ad, Expr, ParseError, ad_from_wire, parse
 from kuntur.cm.core.shares import Charge
 from kuntur.model.clock import Now
 from kuntur.protocol.matching import Slots
@@ -25,7 +26,6 @@ class Slot:
     """In order of arrival, which settles ties."""
     ad: Ad = field(default_factory=Ad)
     """As advertised. It is empty once the slot has gone."""
-    heard_at: float = 0.0
     parent: "Slot | None" = None
     parts: dict["Slot", None] = field(default_factory=dict)
     is_partitionable: bool = False
@@ -70,7 +70,17 @@ class Slot:
     def when_empty(self) -> Ad:
         """The ad as it would be with no job on the slot."""
         resources = self.resources if self.is_partitionable else []
-        return Ad({name: self.ad.integer(f"TotalSlot{name}") for name in resources}, self.ad)
+        empty = Ad({name: self.ad.integer(f"TotalSlot{name}") for name in resources}, self.ad)
+        return self.with_devices_of(self.parts, empty)
+
+    def with_devices_of(self, parts: Iterable["Slot"], ad: Ad) -> Ad:
+        """Add to its lists of free devices, such as AvailableGPUs, those that some parts have."""
+        for name in (f"Available{resource}" for resource in self.resources):
+            if name in ad:
+                lists = (str(slot.ad.get(name, "")).strip("{ }") for slot in (self, *parts))
+                with contextlib.suppress(ParseError):
+                    ad[name] = parse(f"{{{', '.join(filter(None, lists))}}}")
+        return ad
 
 
 class Start(NamedTuple):
@@ -149,7 +159,7 @@ class Pool:
     def _describe(self, slot: Slot, ad: Ad, machine: _Machine, is_first: bool, now: Now) -> None:
         claim, job = ad.text("PublicClaimId"), ad.lookup("jobid")
         has_begun = claim != slot.claim or job not in (None, slot.ad.lookup("jobid"))
-        slot.ad, slot.claim, slot.heard_at = ad, claim, now.steady
+        slot.ad, slot.claim = ad, claim
         slot.is_partitionable = ad.lookup("partitionableslot") is True
         slot.resources = ad.text("MachineResources").split()
         if ad.lookup("dynamicslot") is not True:

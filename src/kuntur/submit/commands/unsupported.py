@@ -16,12 +16,6 @@ from kuntur.submit.kinds import (
 )
 
 # fmt: off
-LIMITS = Section("Concurrency limits", lacks="concurrency limits", commands=(
-    ruled("concurrency_limits", WORDS, "ConcurrencyLimits",
-          "Pool-wide limits that it counts against: name[:N]."),
-    ruled("concurrency_limits_expr", EXPRESSION, "", "An expression that gives that list for each slot."),
-))
-
 CREDENTIALS = Section("Grid credentials", lacks="this kind of credential", commands=(
     Command("delegate_job_gsi_credentials_lifetime", INTEGER, "DelegateJobGSICredentialsLifetime",
             "Seconds that a delegated proxy lasts."),
@@ -142,4 +136,4 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
 ))
 # fmt: on
 
-SECTIONS = (CONTAINERS, LIMITS, CREDENTIALS, GUARANTEES, PARALLEL, VM, GRID, IGNORED)
+SECTIONS = (CONTAINERS, CREDENTIALS, GUARANTEES, PARALLEL, VM, GRID, IGNORED)
