@@ -29,7 +29,7 @@ _ITEM = re.compile(
     rf"""(?:(?P<name>\w+)\s*=\s*)?
     (?:auto | (?P<number>{_NUMBER})
         (?:\s*(?P<percent>%) | \s*/\s*(?P<divisor>{_NUMBER}) | \s*(?P<unit>[kmgt])(?:i?b)?)?)
-    (?:[ \t]*:(?P<constraint>(?:"[^"\n]*"|\([^()\n]*\)|[^,\n])++))?
+    (?:[ \t]*:(?P<constraint>(?>(?:"[^"\n]*"|\([^()\n]*\)|[^,\n])+)))?
     (?!\s*=) (?:[\s,]+|$)""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
