@@ -2,9 +2,11 @@
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 
 from kuntur.ep.core import events
 from kuntur.ep.core.terms import Terms
+from kuntur.model.errors import Refused
 from kuntur.model.states import Phase
 from kuntur.protocol.claims import Exited, Report
 from kuntur.sim.access_point import AccessPoint
@@ -196,16 +198,28 @@ class Faults(Process):
     def _command(self, machine: ExecutionPoint) -> None:
         fast = self.world.chance(0.5)
         event: events.Event = self._choose(
-            (events.Vacate(fast), events.Shutdown(fast), events.Retire(), events.Configured(machine.terms))
+            (
+                events.Vacate(fast),
+                events.Shutdown(fast),
+                events.Retire(),
+                events.Configured(machine.terms),
+                events.Drain(self._choose(("graceful", "quick", "fast")), "resume"),
+                events.CancelDrain(),
+            )
         )
         self.note("tell", machine.name, event)
-        if isinstance(event, events.Vacate | events.Shutdown):
+        if isinstance(event, events.Vacate | events.Shutdown | events.Drain):
             self._spoil_all_on(machine)
-        elif isinstance(event, events.Configured) and len(machine.terms.slots) > 1:
+        elif (
+            isinstance(event, events.Configured)
+            and not machine.terms.local
+            and not machine.terms.slots[0].partitionable
+        ):
             event.terms = machine.terms = _as_one_slot(machine.terms)
             self._relaid.add(machine)
         machine.on_finish = functools.partial(self._kill, [machine, machine.keeper])
-        machine.handle(event)
+        with suppress(Refused):  # it is draining already
+            machine.handle(event)
 
     def _spoil_all_on(self, machine: ExecutionPoint) -> None:
         for sandbox in machine.sandboxes.on_disk.values():
@@ -213,6 +227,5 @@ class Faults(Process):
 
 
 def _as_one_slot(terms: Terms) -> Terms:
-    first = terms.slots[0]
-    amounts = {resource: sum(slot.amounts[resource] for slot in terms.slots) for resource in first.amounts}
-    return terms._replace(slots=(first._replace(amounts=amounts),))
+    ids = {resource: devices.ids for resource, devices in terms.devices.items()}
+    return terms._replace(slots=(terms.slots[0]._replace(amounts=terms.totals, devices=ids),))

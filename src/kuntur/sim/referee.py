@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kuntur.ap.core.batch import Batch
 from kuntur.ap.core.job import COMPLETED, REMOVED, Job
+from kuntur.classad import Ad
 from kuntur.model.ids import AttemptId, JobId
 from kuntur.model.states import JobStatus
 from kuntur.protocol.claims import Stop
@@ -181,7 +182,9 @@ class Referee(Observer):
             return
         assert not fate.is_delivered, f"{job} runs again, though the output of {attempt} was put in place"
         may_outgrow = "RetryRequestMemory" in fate.sandbox.job
-        is_excused = not fate.has_run or fate.is_stopped or may_outgrow or self._may_have_lost_lease(fate)
+        is_unwanted = Ad(fate.sandbox.machine.terms.machine).evaluate("MayEvict", fate.sandbox.job) is True
+        is_excused = not fate.has_run or fate.is_stopped or may_outgrow or is_unwanted
+        is_excused = is_excused or self._may_have_lost_lease(fate)
         assert is_excused, f"{job} runs again, though nothing was wrong with {attempt}"
 
     def _may_have_lost_lease(self, fate: Fate) -> bool:

@@ -24,7 +24,24 @@ STEPS_MAX = 100_000
 
 _LEASES_S = (12, 20, 45, 2400)
 _WHOLE_SLOTS = "ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS = true\nMAX_PARTITIONABLE_SLOT_CLAIM_TIME = 30\n"
-_MACHINE = "NUM_CPUS = 2\nMEMORY = 1024\nPOLLING_INTERVAL = 20\n" + _WHOLE_SLOTS
+_MACHINE = "NUM_CPUS = 2\nMEMORY = 1024\nPOLLING_INTERVAL = 20\nMACHINE_RESOURCE_GPUs = a b\n" + _WHOLE_SLOTS
+# MayEvict tells the referee which jobs such an owner may make run again.
+_OWNERS = (
+    'RANK = Owner == "ana"\nMAXJOBRETIREMENTTIME = 8\nMayEvict = Owner == "bo"',
+    "MayEvict = (NumJobStarts ?: 0) == 0\nPREEMPT = MayEvict && TotalJobRunTime > 3\nPOLLING_INTERVAL = 5",
+    "WANT_SUSPEND = true\nSUSPEND = isUndefined(TotalJobSuspendTime)\nCONTINUE = TotalJobSuspendTime > 5",
+    """
+    NUM_SLOTS_TYPE_1 = 1
+    NUM_SLOTS_TYPE_2 = 1
+    SLOT_TYPE_1_PARTITIONABLE = true
+    SLOT_TYPE_2_PARTITIONABLE = true
+    SLOT_TYPE_1_START = Owner == "ana"
+    SLOT_TYPE_2_START = Owner == "bo"
+    SLOT_TYPE_2_BACKFILL = true
+    SLOT_TYPE_2_PREEMPT = isString(ResourceConflict)
+    MayEvict = Owner == "bo"
+    """,
+)
 _MACHINES = ("", "", "NUM_CPUS = 3", "CLAIM_WORKLIFE = 5", "NUM_SLOTS = 2", 'START = Owner != "bo"')
 _SITE_POLICY = """
 JOB_TRANSFORM_NAMES = Odd
@@ -70,16 +87,21 @@ class Trial:
             access_point.files.transfer_max_s = world.between(0.01, 10)
         # The first machine can run any job. One on an access point's host is under the same master.
         first = choose(("ap1", "ep1", "ep1"))
-        pool.add_machine(first, _MACHINE, self._flock() if first == "ep1" and world.chance(0.15) else None)
+        text = _MACHINE + self._owner()
+        pool.add_machine(first, text, self._flock() if first == "ep1" and world.chance(0.15) else None)
         for host in ("ep2", "ep3")[: choose((0, 1, 1, 2))]:
             manager = None
             if world.chance(0.2):
                 manager = pool.add_manager(host)
                 manager.direct_address = choose(list(pool.access_points))
-            pool.add_machine(host, _MACHINE + choose(_MACHINES), manager)
+            pool.add_machine(host, _MACHINE + self._owner() + choose(_MACHINES), manager)
         for each in pool.hosts.values():
             each.file_failure_rate = choose((0, 0, 0.1))
             each.wall_error_s = choose((0, 0, -30, 30))
+
+    def _owner(self) -> str:
+        policy = self.world.random.choice(_OWNERS)
+        return f"{policy}\nSTARTD_ATTRS = MayEvict\n" if self.world.chance(0.4) else ""
 
     def _flock(self) -> CentralManager:
         manager = self._pool.add_manager("abroad")

@@ -25,6 +25,7 @@ _KINDS = (
     ("", "0"),
     ("request_cpus = 2", "0"),
     ("request_memory = 600", "0"),
+    ("request_gpus = 1", "0"),
     ("executable = /bin/stubborn", "0"),
     ("executable = /bin/missing", "0"),
     ("max_retries = 2", "0 1"),

@@ -142,7 +142,7 @@ class Policy:
 
 
 def _hold(running: Running) -> Failed:
-    reason, subcode = running.value("WANT_HOLD_REASON"), wishes._number(running.value("WANT_HOLD_SUBCODE"))
+    reason, subcode = running.value("WANT_HOLD_REASON"), wishes.number(running.value("WANT_HOLD_SUBCODE"))
     if not (isinstance(reason, str) and reason):
         reason = "The machine's WANT_HOLD policy is true of the job"
     fits = subcode is not None and abs(subcode) < 1 << 31

@@ -16,7 +16,7 @@ _COPIED = ("GlobalJobId", "JobUniverse", "AccountingGroup", "NiceUser")
 
 
 def rank_of(slot: Ad, job: Ad, context: Context) -> float:
-    return wishes._number(slot.evaluate("Rank", job, context)) or 0.0
+    return wishes.number(slot.evaluate("Rank", job, context)) or 0.0
 
 
 class Running:
@@ -46,9 +46,9 @@ class Running:
     @property
     def retirement_s(self) -> float:
         """How much longer the job was promised. It may ask for less than the machine offers."""
-        offered_s = wishes._number(self.value("MaxJobRetirementTime")) or 0.0
+        offered_s = wishes.number(self.value("MaxJobRetirementTime")) or 0.0
         with Tab(context := self._turn.context, BRIEF_STEPS_MAX):
-            asked_s = wishes._number(self.job.evaluate("MaxJobRetirementTime", self.slot, context))
+            asked_s = wishes.number(self.job.evaluate("MaxJobRetirementTime", self.slot, context))
         return max(0.0, (offered_s if asked_s is None else min(offered_s, asked_s)) - self.ran_s)
 
     def vacate_s(self, retirement_s: float) -> float:

@@ -186,7 +186,7 @@ class SlotAds:
         return {aspect: value, f"EnteredCurrent{aspect}": self._changed_at(slot, aspect, value)}
 
     def _latched(self, slot: Slot, ad: Ad, name: str) -> dict[str, Stored]:
-        number = wishes._number(ad.evaluate(name, None, self._turn.context))
+        number = wishes.number(ad.evaluate(name, None, self._turn.context))
         value = None if number is None else int(number)
         changed_at = self._changed_at(slot, f"{name}Time", value)
         if value is None:

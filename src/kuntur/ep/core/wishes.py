@@ -6,7 +6,7 @@ from kuntur.protocol.claims import Exited
 VACATE_DEFAULT_S = 600.0
 
 
-def _number(value: Value) -> float | None:
+def number(value: Value) -> float | None:
     return float(value) if isinstance(value, int | float) and value - value == 0 else None
 
 
@@ -14,10 +14,10 @@ def start_window(job: Ad, context: Context) -> tuple[float, float] | None:
     """The first and the last second at which a deferred job may start. Raises ValueError."""
     if job.lookup("deferraltime") is None:
         return None
-    start = _number(job.evaluate("DeferralTime", None, context))
+    start = number(job.evaluate("DeferralTime", None, context))
     if start is None or start < 0:
         raise ValueError("the job's DeferralTime is not a time")
-    window_s = _number(job.evaluate("CronWindow", None, context)) or _number(
+    window_s = number(job.evaluate("CronWindow", None, context)) or number(
         job.evaluate("DeferralWindow", None, context)
     )
     return start, start + max(0.0, window_s or 0.0)
@@ -28,11 +28,11 @@ def vacate_time_s(job: Ad, slot: Ad, context: Context, retirement_s: float = 0.0
 
     It may ask for less than the machine allows, and for more only out of what is left of its retirement.
     """
-    allowed_s = _number(slot.evaluate("MachineMaxVacateTime", job, context))
+    allowed_s = number(slot.evaluate("MachineMaxVacateTime", job, context))
     if allowed_s is None:
         allowed_s = VACATE_DEFAULT_S
     for name in ("JobMaxVacateTime", "KillSigTimeout"):
-        if (wanted_s := _number(job.evaluate(name, slot, context))) is not None:
+        if (wanted_s := number(job.evaluate(name, slot, context))) is not None:
             return min(wanted_s, max(allowed_s, retirement_s))
     return allowed_s
 
