@@ -108,9 +108,27 @@ def test_a_throttling_registry_is_waited_for_and_the_cache_stays_bounded(pool):
     assert len(list(cache.glob("*.Podman" if pool.runtime == "Podman" else "*.sif"))) == 1
 
 
+def test_dockers_command_line_is_one_that_podman_takes(alice):
+    """No Docker daemon can run here."""
+    settings = f"PODMAN =\nDOCKER = {PODMAN}\nDOCKER_EXTRA_ARGUMENTS = --userns=keep-id\n"
+    alice.run(*PODMAN.split(), "import", "-q", "image.tar", "localhost/here")
+    lines = ["universe = docker", "docker_image = localhost/here", "docker_network_type = none"]
+    lines += ["executable = /bin/cat", "transfer_executable = false", "arguments = /etc/flavour"]
+    alice.write("docker.sub", "\n".join([*lines, "output = docker.out", "log = docker.log", "queue"]))
+    script = "condor_submit docker.sub && condor_wait -wait 90 docker.log"
+    alice.run("kuntur", "pool", "exec", "-c", alice.write("docker.config", settings), "sh", "-c", script)
+    assert (alice.folder / "docker.out").read_text() == "two\n"
+
+
 def test_a_missing_image_holds_the_job(pool):
     held = Job(pool, "true", f"container_image = docker://{REGISTRY}/absent:1").hold()
     assert held.startswith("35 0 ") and f"Cannot pull the image docker://{REGISTRY}/absent:1" in held
+
+
+def test_an_executable_that_the_image_lacks_is_named(pool):
+    lines = ["container_image = docker://127.0.0.1:5001/two:V1", "executable = /absent"]
+    job = Job(pool, None, *lines, "transfer_executable = false")
+    assert "/absent" in job.output()
 
 
 def test_a_removed_job_gets_its_signal_and_leaves_no_container(pool):

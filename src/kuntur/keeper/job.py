@@ -20,6 +20,7 @@ class Job:
         "cgroup",
         "ended",
         "exclusive_uid",
+        "forks",
         "key",
         "kill_at",
         "lease",
@@ -45,6 +46,7 @@ class Job:
         self.lease_seconds = request.lease_seconds
         self.mark = mark
         self.exclusive_uid = request.uid if request.exclusive else None
+        self.forks = request.forks
         self.asked_at = now
         self.cgroup: Cgroup | None = None
         self.memory_limit_mb = request.limits.memory_mb if request.limits else 0

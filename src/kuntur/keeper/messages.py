@@ -63,6 +63,7 @@ class Spawn(Message):
     exclusive: bool = False  # nothing else runs as that uid, so whatever does is this job's
     limits: Limits | None = None  # anything but None takes the slower way of starting
     beside: str = ""  # the key of a job whose cgroup it joins, if that has one, and with which it then ends
+    forks: bool = False  # signals go to the copy of itself that the first process leaves its work to
 
 
 class SetNote(Message):

@@ -91,6 +91,12 @@ def ancestors(pid: int) -> list[int]:
     return found
 
 
+def working_copy(pid: int) -> int:
+    """The child that has the same command line, or else the process itself."""
+    line = read(f"/proc/{pid}/cmdline")
+    return next((child for child in children(pid) if read(f"/proc/{child}/cmdline") == line), pid)
+
+
 def send(pids: Iterable[int], signal: int) -> None:
     for pid in pids:
         with suppress(ProcessLookupError, PermissionError):

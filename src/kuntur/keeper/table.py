@@ -198,7 +198,8 @@ class JobTable:
 
     def _signal(self, job: Job, number: int) -> None:
         if job.started and 0 < number < signal.NSIG:
-            processes.send(job.roots([]), number)
+            first = job.roots([])
+            processes.send(map(processes.working_copy, first) if job.forks else first, number)
 
     def _family(self, job: Job) -> list[int]:
         return list(processes.family(job.roots(self._orphans().get(job, []))))

@@ -38,3 +38,5 @@ class Launch(NamedTuple):
     limits: Limits | None = None
     wrap: Callable[[Command], Command] | None = None
     """Gives what is started in place of the job's own command, such as a container that runs it."""
+    forks: bool = False
+    """As in `Spawn`."""

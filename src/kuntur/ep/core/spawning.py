@@ -59,6 +59,7 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
         uid=launch.account.uid if launch.account else None,
         exclusive=bool(launch.account and launch.account.is_slots),
         limits=launch.limits,
+        forks=launch.forks,
         note=attempt.note(),
         lease="" if attempt.lease_s is None else attempt.peer.address,
         lease_seconds=attempt.lease_s or 0.0,

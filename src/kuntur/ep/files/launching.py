@@ -32,7 +32,8 @@ class Launching:
             raise
 
     def applied_to(self, launch: Launch) -> Launch:
-        return launch._replace(wrap=functools.partial(self.launcher.command, self.recipe))
+        wrap = functools.partial(self.launcher.command, self.recipe)
+        return launch._replace(wrap=wrap, forks=self.launcher.forks)
 
     async def conclude(self, exited: Exited) -> None:
         launcher = await self._launchers.tested(self.recipe.launcher)

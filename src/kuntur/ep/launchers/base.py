@@ -121,6 +121,8 @@ class Launcher(ABC):
     """The attributes that its self-test may find true, each of which stands for a kind of job."""
     overhead_mb: ClassVar[int] = 0
     """What the runtime itself may use beyond the slot's memory."""
+    forks: ClassVar[bool] = False
+    """Whether the runtime leaves its work to a copy of itself, and passes no signal on to that."""
 
     @abstractmethod
     def __init__(self, config: Config) -> None:

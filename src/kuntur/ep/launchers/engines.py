@@ -183,6 +183,7 @@ class Engine(Launcher):
 class Podman(Engine):
     name = "Podman"
     overhead_mb = 64
+    forks = True
 
     def __init__(self, config: Config) -> None:
         super().__init__(config)
