@@ -1,0 +1,59 @@
+"""Launchers in a shared pool, where jobs and their chores run as their users, each on a disk of its own."""
+
+import pytest
+from support import require, wait_until
+from support.hosts import Site
+from support.jobs import Job
+
+# A /dev of the host's own, with two stand-ins for cards.
+DEVICES = """
+    mkdir /srv/dev; mount -t tmpfs -o mode=755 none /srv/dev; cd /srv/dev
+    cp -a /dev/null /dev/zero /dev/random /dev/urandom /dev/tty /dev/full /dev/loop* /dev/fd .
+    mkdir pts shm; mount --bind /dev/pts pts
+    for name in nvidia0 nvidia1 nvidiactl; do mknod -m 666 $name c 1 5; done
+    mount --rbind /srv/dev /dev
+"""
+INVENTORY = """
+    echo 'DetectedGPUs="GPU-0a0a0a0a, GPU-1b1b1b1b"'
+    echo 'GPU_0a0a0a0a=[ id="GPU-0a0a0a0a"; Capability=6.1; DeviceFiles="/dev/nvidia0"; ]'
+    echo 'GPU_1b1b1b1b=[ id="GPU-1b1b1b1b"; Capability=8.0; DeviceFiles="/dev/nvidia1"; ]'
+"""
+SEEN = 'for card in /dev/nvidia[01]; do [ -c $card ] && echo $card; done; echo "$(id -u) $CUDA_VISIBLE_DEVICES"'
+
+
+@pytest.fixture(scope="module")
+def head(make_root):
+    with Site() as site:
+        head = site.host("head")
+        head.root.run("sh", "-ec", DEVICES)
+        head.image = f"{head.alice.home}/root"
+        make_root(head.alice.folder / "root", "hers")
+        head.configure(f"""
+            NUM_CPUS = 4
+            STARTD_ENFORCE_DISK_LIMITS = True
+            JOB_DEFAULT_REQUESTDISK = 100000
+            SINGULARITY = {require("apptainer")}
+            CRIU = {require("criu")}
+            PODMAN =
+            MACHINE_RESOURCE_INVENTORY_GPUs = {head.root.script("gpus", INVENTORY)}
+        """)
+        yield head.init()
+
+
+def test_a_container_has_its_own_gpus_and_no_others(head):
+    image = f"container_image = {head.image}"
+    with_one = Job(head.alice, SEEN, image, "request_gpus = 1", "require_gpus = Capability > 7")
+    without = Job(head.alice, SEEN, image)
+    assert with_one.output() == "/dev/nvidia1\n62001 GPU-1b1b1b1b"
+    assert "/dev" not in without.output()
+
+
+def test_a_checkpoint_needs_no_root(head):
+    body = f"word=$(od -An -N4 -tx /dev/urandom); echo $word; until [ -e {head.alice.home}/go ]; do sleep 0.1; done"
+    job = Job(head.alice, f"echo >>{head.alice.home}/starts; {body}; echo $word", "universe = standard")
+    wait_until((head.alice.folder / "starts").exists, describe=lambda: job.show("PhaseReason"))
+    head.alice.run("condor_vacate_job", job.id)
+    wait_until(lambda: job.events.count(1) == 2)
+    head.alice.write("go", "")
+    first, second = job.output().split()
+    assert (first, (head.alice.folder / "starts").read_text()) == (second, "\n")
