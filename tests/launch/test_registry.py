@@ -125,10 +125,10 @@ def test_a_missing_image_holds_the_job(pool):
     assert held.startswith("35 0 ") and f"Cannot pull the image docker://{REGISTRY}/absent:1" in held
 
 
-def test_an_executable_that_the_image_lacks_is_named(pool):
+def test_an_executable_that_the_image_lacks_holds_the_job(pool):
     lines = ["container_image = docker://127.0.0.1:5001/two:V1", "executable = /absent"]
     job = Job(pool, None, *lines, "transfer_executable = false")
-    assert "/absent" in job.output()
+    assert "Failed to execute '/absent' in the container" in job.hold()
 
 
 def test_a_removed_job_gets_its_signal_and_leaves_no_container(pool):

@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from kuntur.ep.files.changes import changes_since, take_snapshot
-from kuntur.ep.files.scratch import make_scratch
+from kuntur.transfer.chores.changes import changes_since, take_snapshot
+from kuntur.transfer.chores.scratch import make_scratch
 
 from kuntur.classad import Ad
 from kuntur.ep.files.ads import AdPrinter

@@ -21,6 +21,7 @@ class Volumes:
         self.can_be_had = os.geteuid() == 0 or service_uid() is not None
         self._socket = volumes_socket(os.path.join(config.text("DAEMON_SOCKET_DIR"), "keeper"))
         self._folder = folder
+        self._turn = asyncio.Lock()
 
     def scratch_for(self, name: str) -> str:
         return f"{self._folder}/{name}/scratch"
@@ -48,6 +49,14 @@ class Volumes:
             logging.warning("Could not remove a volume in %s until the next start: %s", self._folder, error)
 
     async def _ask(self, request: dict[str, object]) -> None:
+        """In order, and to the end even if cancelled, so that no removal overtakes a making."""
+        await asyncio.shield(self._ask_in_turn(request))
+
+    async def _ask_in_turn(self, request: dict[str, object]) -> None:
+        async with self._turn:
+            await self._exchange(request)
+
+    async def _exchange(self, request: dict[str, object]) -> None:
         reader, writer = await asyncio.open_unix_connection(self._socket)
         try:
             writer.write(json.dumps({"folder": self._folder, **request}).encode() + b"\n")

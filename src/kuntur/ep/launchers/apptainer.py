@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import shutil
 from collections import OrderedDict
@@ -24,6 +25,7 @@ from kuntur.transfer.folders import write_file
 VOUCHED_MAX = FILES_MAX = 1000
 
 _ISOLATION = ["--contain", "--ipc", "--cleanenv", "--no-eval"]
+_FAILED = 255
 _TRUE = "/bin/true"
 _PASSED_IN = ("APPTAINERENV_", "SINGULARITYENV_")
 _LOGINS = [
@@ -132,6 +134,11 @@ class Apptainer(Launcher):
     async def conclude(self, task: Task, recipe: Recipe, exited: Exited) -> None:
         if exited.code:
             await self._check_runtime(task)
+        if exited.code == _FAILED:
+            said = (await task.last_words()).rpartition("FATAL: ")[2]
+            if re.match(rf'(stat |exec |"){re.escape(recipe.program[-1])}\W', said):
+                why = f"Failed to execute '{recipe.program[-1]}' in the container: {said}"
+                raise LaunchError(why, HoldCode.FailedToCreateProcess)
 
     async def _check_runtime(self, task: Task) -> None:
         await task.site.lane.run(remove_all, [f"{task.bench.folder}/empty"])

@@ -9,6 +9,7 @@ import msgspec
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config
 from kuntur.ep.core.launch import Command, Launch
+from kuntur.ep.launchers import chores
 from kuntur.model.holds import HoldCode
 from kuntur.model.states import Phase
 from kuntur.protocol.claims import Exited
@@ -82,6 +83,10 @@ class Task(NamedTuple):
     @property
     def bench(self) -> Bench:
         return Bench(self.site.lane, self.site.path(LAUNCHERS_FOLDER))
+
+    async def last_words(self) -> str:
+        """The end of its standard error, which the runtime shares."""
+        return await self.site.lane.run(chores.read_text, self.launch.stderr)
 
 
 class Recipe(msgspec.Struct, omit_defaults=True):

@@ -5,8 +5,10 @@ import glob
 import os
 import time
 
+from kuntur.transfer.parcel import open_regular
 from kuntur.transfer.plan import RESERVED
 
+_TEXT_BYTES_MAX = 1000
 _HOST_FOLDERS = ("/usr", "/bin", "/lib", "/lib64")
 _MOUNT_POINTS = ("/dev", "/proc", "/sys", "/tmp", "/var/tmp", "/etc")
 
@@ -25,9 +27,12 @@ def matching(pattern: str) -> list[str]:
 
 
 def read_text(path: str) -> str:
-    """The start of a file, or nothing if it is not there."""
-    with contextlib.suppress(FileNotFoundError), open(path, errors="replace") as file:
-        return " ".join(file.read(2000).split())
+    """The end of a file, on one line. Nothing if it is not there, or is no plain file."""
+    with contextlib.suppress(OSError):
+        descriptor, status = open_regular(path)
+        with open(descriptor, "rb") as file:
+            file.seek(max(0, status.st_size - _TEXT_BYTES_MAX))
+            return " ".join(file.read(_TEXT_BYTES_MAX).decode(errors="replace").split())
     return ""
 
 

@@ -18,7 +18,6 @@ from kuntur.ep.launchers.pulling import CACHE, PULL_S, entry_of, fresh_since
 from kuntur.model.holds import MEMORY_SUBCODE, HoldCode
 from kuntur.model.service import service_uid
 from kuntur.protocol.claims import Exited
-from kuntur.transfer.chores.collecting import end_of_stderr
 from kuntur.transfer.chores.scratch import remove_all
 from kuntur.transfer.folders import write_file
 
@@ -26,7 +25,7 @@ from kuntur.transfer.folders import write_file
 _ITS_OWN = ["PATH", "HOME", "TMPDIR", "XDG_", "DBUS_", "DOCKER_", "PODMAN_", "CONTAINER", "REGISTRY_", "SSL_"]
 _ITS_OWN += ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"]
 _STEERING = (*_ITS_OWN, "LD_", "_CONTAINERS", "STORAGE_", "GODEBUG")
-_COULD_NOT_START = (125, 126, 127)
+_INIT_FAILED = re.compile(r"failed to exec pid1|\[FATAL tini")
 
 
 class Volume(NamedTuple):
@@ -137,13 +136,13 @@ class Engine(Launcher):
         if ran.said.startswith("true "):
             limit = f"its memory limit of {task.slot.integer('Memory')} MB"
             raise LaunchError(f"Job has gone over {limit}", HoldCode.JobOutOfResources, MEMORY_SUBCODE)
-        if ran.said.startswith(("false exited", "false stopped")):
+        said = await task.last_words()
+        if ran.said.startswith(("false exited", "false stopped")) and not _INIT_FAILED.search(said):
             return
         await self._first_that_works(task.bench, [self._init])
-        if exited.code in _COULD_NOT_START:
-            why = await task.site.lane.run(end_of_stderr, task.site.plan, task.site.scratch)
-            why = why or f"exit status {exited.code}. Is the executable in the image?"
-            raise LaunchError(f"{self.name} cannot start the job: {why}", HoldCode.FailedToCreateProcess)
+        why = said or f"exit status {exited.code}"
+        reason = f"Failed to execute '{task.job.text('Cmd')}' in the container: {why}"
+        raise LaunchError(reason, HoldCode.FailedToCreateProcess)
 
     async def tidy(self, bench: Bench, recipe: Recipe) -> None:
         await bench.run([*self.program, "rm", "--force", "--volumes", recipe.handle])
