@@ -13,12 +13,13 @@ DEVICES = """
     for name in nvidia0 nvidia1 nvidiactl; do mknod -m 666 $name c 1 5; done
     mount --rbind /srv/dev /dev
 """
+TRANSFER = "should_transfer_files = yes"
 INVENTORY = """
     echo 'DetectedGPUs="GPU-0a0a0a0a, GPU-1b1b1b1b"'
     echo 'GPU_0a0a0a0a=[ id="GPU-0a0a0a0a"; Capability=6.1; DeviceFiles="/dev/nvidia0"; ]'
     echo 'GPU_1b1b1b1b=[ id="GPU-1b1b1b1b"; Capability=8.0; DeviceFiles="/dev/nvidia1"; ]'
 """
-SEEN = 'for card in /dev/nvidia[01]; do [ -c $card ] && echo $card; done; echo "$(id -u) $CUDA_VISIBLE_DEVICES"'
+SEEN = 'for it in /dev/nvidia[01]; do [ -c $it ] && echo $it; done; echo "$(id -u) $CUDA_VISIBLE_DEVICES"'
 
 
 @pytest.fixture(scope="module")
@@ -48,8 +49,14 @@ def test_a_container_has_its_own_gpus_and_no_others(head):
     assert "/dev" not in without.output()
 
 
+def test_a_slots_bare_uid_can_run_a_container(head):
+    job = Job(head.alice, "cat /etc/flavour", "container_image = root", "run_as_owner = false", TRANSFER)
+    assert job.output() == "hers"
+
+
 def test_a_checkpoint_needs_no_root(head):
-    body = f"word=$(od -An -N4 -tx /dev/urandom); echo $word; until [ -e {head.alice.home}/go ]; do sleep 0.1; done"
+    body = "word=$(od -An -N4 -tx /dev/urandom); echo $word\n"
+    body += f"until [ -e {head.alice.home}/go ]; do sleep 0.1; done"
     job = Job(head.alice, f"echo >>{head.alice.home}/starts; {body}; echo $word", "universe = standard")
     wait_until((head.alice.folder / "starts").exists, describe=lambda: job.show("PhaseReason"))
     head.alice.run("condor_vacate_job", job.id)

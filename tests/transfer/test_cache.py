@@ -1,17 +1,18 @@
 import asyncio
 import os
 
-from kuntur.transfer.agent import FileAgent
-
-from kuntur.ep.files.cache import InputCache
+from kuntur.ep.files.cache import InputCache, Shelf
+from kuntur.transfer.agents.base import Lane
+from kuntur.transfer.agents.threads import ThreadAgent
 from kuntur.transfer.folders import Folder
 from kuntur.transfer.parcel import Entry
 
 
 class Rig:
     def __init__(self, folder, capacity):
-        self.folder, self.agent, self.fetched = folder, FileAgent(), []
-        self.cache = InputCache(self.agent, str(folder / "cache"), capacity)
+        self.folder, self.agent, self.fetched = folder, ThreadAgent(), []
+        self.cache = InputCache(capacity)
+        self.shelf = Shelf("ana", str(folder / "cache"), self.agent)
         self.asked, self.gate = asyncio.Event(), asyncio.Event()
 
     async def provide(self, version, size=10):
@@ -19,10 +20,10 @@ class Rig:
             self.fetched.append(version)
             self.asked.set()
             await self.gate.wait()
-            folder.write(entry.name, version.encode() * size)
+            Folder(folder).write(entry.name, version.encode() * size)
 
         entry = Entry(os.urandom(4).hex(), 0o100644, size, version)
-        await self.cache.provide(self.agent.lane(), Folder(str(self.folder)), entry, "ana", True, fetch)
+        await self.cache.provide(Lane(self.agent), str(self.folder), entry, self.shelf, True, fetch)
         assert (self.folder / entry.name).read_text() == version * size
 
 

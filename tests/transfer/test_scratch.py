@@ -1,11 +1,11 @@
 import os
 
 import pytest
-from kuntur.transfer.chores.changes import changes_since, take_snapshot
-from kuntur.transfer.chores.scratch import make_scratch
 
 from kuntur.classad import Ad
 from kuntur.ep.files.ads import AdPrinter
+from kuntur.transfer.chores.changes import changes_since, take_snapshot
+from kuntur.transfer.chores.scratch import make_scratch
 
 
 def link_out(spare, outside, link):

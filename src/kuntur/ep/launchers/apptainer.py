@@ -71,7 +71,7 @@ class Apptainer(Launcher):
         found: Attributes = {"HasSingularity": True, "SingularityVersion": version}
         found |= {"HasContainer": True, "HasSandboxImage": True}
         try:
-            build = [*self.program, "build", "empty.sif", "empty"]
+            build = [*await self._runtime(bench), "build", "empty.sif", "empty"]
             (await bench.run(build, self._variables(bench))).check("It cannot build a .sif file")
             choices = [self._options, [*self._options, "--unsquash"]]
             self._sif_options = await self._first_that_works(bench, "empty.sif", choices)
@@ -83,7 +83,7 @@ class Apptainer(Launcher):
         borrowed = ",".join(await bench.lane.run(chores.make_empty_image, f"{bench.folder}/empty"))
         common = [*_ISOLATION, "--home", bench.folder, "--bind", borrowed, *self._extra_options(Ad(), Ad())]
         for options in choices:
-            command = [*self.program, "exec", *common, *options, image, _TRUE]
+            command = [*await self._runtime(bench), "exec", *common, *options, image, _TRUE]
             if not (ran := await bench.run(command, self._variables(bench))).status:
                 break
         ran.check(f"{self.program[0]} cannot start a container")
@@ -109,23 +109,25 @@ class Apptainer(Launcher):
             *self._extra_options(task.slot, job),
         ]
         variables = self._variables(bench) | self._allowed_variables(job)
-        await self._vouch(task, name, [*self.program, "exec", *options, image, _TRUE], variables)
+        runtime = await self._runtime(bench)
+        await self._vouch(task, name, [*runtime, "exec", *options, image, _TRUE], variables)
         has_entry_point = job.lookup("wantdocker") is True and not job.boolean("DockerOverrideEntrypoint")
         verb = "run" if has_entry_point or not view.executable else "exec"
         program = [image, *filter(None, [view.executable])]
-        runtime = [*self.program, verb, *options]
+        runtime += [verb, *options]
         return Recipe(self.name, runtime, program, variables, task.site.scratch, view.scratch, image=image)
 
     def command(self, recipe: Recipe, plain: Command) -> Command:
         """The job's variables go in by a prefix, so that none of them can steer the runtime itself."""
-        variables = {name: value for name, value in plain.variables.items() if name.startswith("_CONDOR_")}
+        inside: dict[str, str] = {}
         for name, value in plain.variables.items():
             if name.startswith(_PASSED_IN):
-                variables[f"APPTAINERENV_{name.partition('_')[2]}"] = value
+                inside[name.partition("_")[2]] = value
             elif name != "HOME" and not name.startswith(("APPTAINER_", "SINGULARITY_")):
-                variables.setdefault(f"APPTAINERENV_{name}", recipe.inside(value))
-        if "singularity" in os.path.basename(recipe.runtime[0]):
-            variables = {name.replace(*_PASSED_IN, 1): value for name, value in variables.items()}
+                inside.setdefault(name, recipe.inside(value))
+        variables = {prefix + name: value for prefix in _PASSED_IN for name, value in inside.items()}
+        # USER_JOB_WRAPPER runs outside, and reads these.
+        variables |= {name: value for name, value in plain.variables.items() if name.startswith("_CONDOR_")}
         return super().command(recipe, Command(plain.argv, variables | recipe.variables))
 
     def beside(self, recipe: Recipe, plain: Command, pid: int, has_terminal: bool) -> Command:
@@ -164,7 +166,7 @@ class Apptainer(Launcher):
                 return await task.download(name, path)
             bench = Bench(task.site.lane, os.path.dirname(path))
             plainly = ["--no-https"] * (images.registry_of(name) in self._insecure)
-            command = [*self.program, "pull", "--force", *plainly, path, name]
+            command = [*await self._runtime(bench), "pull", "--force", *plainly, path, name]
             variables = self._variables(bench) | self._allowed_variables(task.job)
             try:
                 await CACHE.pull(name, lambda: bench.run(command, variables, PULL_S))
@@ -200,6 +202,12 @@ class Apptainer(Launcher):
         mounts = [Mount(path, path) for path in await bench.lane.run(chores.existing, gpus.files)]
         mounts += [Mount(f"{bench.folder}/hidden", path, "ro") for path in sorted(others) if gpus.files]
         return [*self._gpu_options, *(f"--bind={mount}" for mount in mounts)]
+
+    async def _runtime(self, bench: Bench) -> list[str]:
+        """It refuses a uid that has no name, as a slot's may be, but takes the root of a user namespace."""
+        if await bench.lane.run(chores.is_nameless):
+            return [shutil.which("unshare") or "unshare", "--map-root-user", *self.program]
+        return [*self.program]
 
     def _extra_options(self, slot: Ad, job: Ad) -> list[str]:
         try:

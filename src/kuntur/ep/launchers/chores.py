@@ -3,6 +3,7 @@
 import contextlib
 import glob
 import os
+import pwd
 import time
 
 from kuntur.transfer.parcel import open_regular
@@ -38,6 +39,12 @@ def read_text(path: str) -> str:
 
 def own_variables(starts: list[str]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name.upper().startswith(tuple(starts))}
+
+
+def is_nameless() -> bool:
+    with contextlib.suppress(KeyError):
+        return not pwd.getpwuid(os.getuid())
+    return True
 
 
 def make_empty_image(root: str) -> list[str]:
