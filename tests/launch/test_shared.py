@@ -8,7 +8,7 @@ from support.jobs import Job
 # A /dev of the host's own, with two stand-ins for cards.
 DEVICES = """
     mkdir /srv/dev; mount -t tmpfs -o mode=755 none /srv/dev; cd /srv/dev
-    cp -a /dev/null /dev/zero /dev/random /dev/urandom /dev/tty /dev/full /dev/loop* /dev/fd .
+    cp -a /dev/null /dev/zero /dev/random /dev/urandom /dev/tty /dev/full /dev/loop* /dev/fd /dev/std* .
     mkdir pts shm; mount --bind /dev/pts pts
     for name in nvidia0 nvidia1 nvidiactl; do mknod -m 666 $name c 1 5; done
     mount --rbind /srv/dev /dev
@@ -38,7 +38,12 @@ def head(make_root):
             PODMAN =
             MACHINE_RESOURCE_INVENTORY_GPUs = {head.root.script("gpus", INVENTORY)}
         """)
-        yield head.init()
+        head.init()
+        assert (
+            head.alice.output("condor_status", "-af", "HasSIF", "SingularityOfflineReason")
+            == "true undefined"
+        )
+        yield head
 
 
 def test_a_container_has_its_own_gpus_and_no_others(head):

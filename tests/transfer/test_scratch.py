@@ -29,7 +29,7 @@ def test_a_scratch_folder_is_used_again_only_if_as_good_as_new(tmp_path, touch, 
     outside, spare, scratch = tmp_path / "outside", tmp_path / "spare", tmp_path / "scratch"
     outside.write_text("precious")
     outside.chmod(0o600)
-    make_scratch(str(spare), {"ad": b"the first job's"})
+    make_scratch(str(spare), {"ad": b"the first job's"}, None)
     touch(spare, outside)
     assert make_scratch(str(scratch), {"ad": b"next"}, str(spare)) is reused
     assert {path.name: path.read_text() for path in scratch.iterdir()} == {"ad": "next"}
