@@ -8,6 +8,8 @@ from kuntur.simulate.run import Fate, Outcome
 
 Row = dict[str, Any]
 
+STEPS = 240
+
 _GROUPINGS: dict[str, Callable[[Fate], str | int]] = {
     "groups": lambda fate: fate.group,
     "users": lambda fate: fate.user,
@@ -24,7 +26,7 @@ def report(name: str, outcome: Outcome) -> Row:
     def row(some: list[Fate]) -> Row:
         waits = sorted(each.started_at - each.submitted_at for each in some if each.started_at is not None)
         waiting = [duration_s - each.submitted_at for each in some if each.started_at is None]
-        core_seconds = sum(each.core_seconds for each in some)
+        core_seconds = sum((end - start) * cores for each in some for start, end, cores in each.runs)
         return {
             "submitted": len(some),
             "started": len(waits),
@@ -57,8 +59,31 @@ def report(name: str, outcome: Outcome) -> Row:
         }
         for kind, cores in outcome.cores.items()
     ]
+    made["timeline"] = _timeline(fates, duration_s)
     made["refused"] = [{"reason": reason, "jobs": count} for reason, count in outcome.refusals.most_common()]
     return made | {"warnings": outcome.warnings}
+
+
+def _timeline(fates: list[Fate], duration_s: float) -> Row:
+    """The mean of each step."""
+    step_s = duration_s / STEPS or 1.0
+    busy = {fate.group: [0.0] * STEPS for fate in fates}
+    waiting = [0.0] * STEPS
+
+    def spread(series: list[float], start_s: float, end_s: float, amount: int) -> None:
+        start, end = start_s / step_s, end_s / step_s
+        for step in range(int(start), min(STEPS, math.ceil(end))):
+            series[step] += amount * (min(end, step + 1) - max(start, step))
+
+    for fate in fates:
+        spread(waiting, fate.submitted_at, duration_s if fate.started_at is None else fate.started_at, 1)
+        for run in fate.runs:
+            spread(busy[fate.group], *run)
+    return {
+        "step_s": round(step_s, 3),
+        "busy_cores": {group: [round(each, 2) for each in busy[group]] for group in sorted(busy)},
+        "waiting_jobs": [round(each, 2) for each in waiting],
+    }
 
 
 def _part(some: float, whole: float) -> float:

@@ -4,7 +4,7 @@ import dataclasses
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -27,14 +27,14 @@ QUIET_S = 3600.0
 NEVER_S = 10**9
 HEAD = "head.simulated"
 
-# Nothing fails here and nobody watches, so whatever polls, reports or renews can rest.
+# Nothing fails here and nobody watches, so whatever polls or reports can rest.
 _AT_REST = f"""
 POLLING_INTERVAL = {NEVER_S}
 STARTER_INITIAL_UPDATE_INTERVAL = {NEVER_S}
 STARTER_UPDATE_INTERVAL = {NEVER_S}
 DISK = $(DISK:{1 << 34})
 """
-_SUBMIT = f"executable = /bin/work\nshould_transfer_files = NO\njob_lease_duration = {NEVER_S}"
+_SUBMIT = "executable = /bin/work\nshould_transfer_files = NO"
 _ABILITIES = ("HasSingularity", "HasContainer", "HasDocker", "HasDockerURL", "HasSIF", "HasSandboxImage")
 
 
@@ -51,8 +51,9 @@ class Fate:
     """The first time."""
     is_finished: bool = False
     evictions: int = 0
-    core_seconds: float = 0.0
     weighted_seconds: float = 0.0
+    runs: list[tuple[float, float, int]] = field(default_factory=list)
+    """When each attempt began and ended, and the cores that it had."""
 
 
 @dataclass
@@ -146,9 +147,12 @@ class Run(Observer):
     def _add_machine(self, machine: Machine) -> None:
         added = self._pool.add_machine(machine.host, machine.config)
         attributes: dict[str, Stored] = dict.fromkeys(_ABILITIES, True)
-        added.terms = added.terms._replace(
-            machine=Ad(attributes | added.terms.machine | machine.attributes).own()
-        )
+        whole = Ad(attributes | added.terms.machine | machine.attributes).own()
+        reads_lists = any("child" in text.lower() for text in self._configs["STARTD"].values.values())
+        added.terms = added.terms._replace(machine=whole, lists_parts=reads_lists)
+        # Under the access point's own master, it needs no leases.
+        home = self._access_point.settings
+        added.terms = added.terms._replace(home=home.home, home_address=home.address)
         self._kinds[added] = machine.kind
 
     async def _feed(self, source: Source) -> None:
@@ -197,7 +201,7 @@ class Run(Observer):
         fate, elapsed_s = self._fates[sandbox.attempt.job.cluster], self._now - self._running.pop(sandbox)
         cores, kind = sandbox.slot.integer("Cpus"), self._kinds.get(sandbox.machine)
         if kind:
-            fate.core_seconds += cores * elapsed_s
+            fate.runs.append((self._now - elapsed_s, self._now, cores))
             fate.weighted_seconds += self._manager.core.books.named("").weight(sandbox.slot, {}) * elapsed_s
             self._used[kind] = self._used.get(kind, 0.0) + cores * elapsed_s
         return fate

@@ -29,11 +29,15 @@ def update_due(drain: Drain, now: float) -> None:
     drain.due_at = ready_at if drain.due_at < now else min(drain.due_at, ready_at)
 
 
+def may_begin(negotiator: Negotiator) -> bool:
+    most = math.ceil(negotiator.settings.drain_fraction * len(negotiator.roots))
+    return len(negotiator.drains) < most and bool(negotiator.pool.starts)
+
+
 def plan(negotiator: Negotiator) -> Iterator[Drain | None]:
     """Begin the drains that are due, for the jobs that have waited longest. None is a place to pause."""
     settings, now = negotiator.settings, negotiator.shares.now.steady
-    room = math.ceil(settings.drain_fraction * len(negotiator.roots)) - len(negotiator.drains)
-    if room <= 0 or not negotiator.pool.starts:
+    if not may_begin(negotiator):
         return
     firsts = (_first_of(negotiator, submitter) for submitter in negotiator.queues)
     overdue = [each for each in firsts if each and each.least and now - each.since >= settings.drain_after_s]
@@ -44,8 +48,7 @@ def plan(negotiator: Negotiator) -> Iterator[Drain | None]:
         if best and request in negotiator.runtimes and is_of_use(negotiator, best):
             negotiator.begin_drain(best)
             yield best
-            room -= 1
-            if not room:
+            if not may_begin(negotiator):
                 return
 
 
@@ -68,8 +71,19 @@ def is_of_use(negotiator: Negotiator, drain: Drain) -> bool:
         and slot.name not in request.shunned
         and shares.could_ever_hold(drain.charge)
         and shares.obstacle(drain.charge._replace(weight=-math.inf)) is None
-        and negotiator.looks.needs(request, slot, slot.when_empty()) is not None
+        and _still_suits(negotiator, drain)
     )
+
+
+def _still_suits(negotiator: Negotiator, drain: Drain) -> bool:
+    machine, slot = drain.slot.ad.parent, drain.slot
+    if (
+        drain.machine is not machine
+        and negotiator.looks.needs(drain.request, slot, slot.when_empty()) is None
+    ):
+        return False
+    drain.machine = None if negotiator.looks.has_read_clock else machine
+    return True
 
 
 def _was_overtaken(negotiator: Negotiator, request: Request) -> Generator[None, None, bool]:

@@ -125,7 +125,8 @@ class Matchmaking:
                 yield None
             # Priorities drift, waits lengthen and expressions may read the time.
             if negotiator.shares.tree.root.load and any(each.unmet > 0 for each in negotiator.runtimes):
-                self.review_soon(min(self.interval_s, max(1.0, negotiator.settings.drain_after_s)))
+                drain_s = negotiator.settings.drain_after_s if draining.may_begin(negotiator) else math.inf
+                self.review_soon(min(self.interval_s, max(1.0, drain_s)))
         self._rested_at = self.steady + max(REVIEW_GAP_S, looks * REVIEW_REST_S_PER_LOOK)
         self._review_at = max(self._review_at, self._rested_at)
 

@@ -38,6 +38,8 @@ class Drain:
     takes: Amounts
     charge: Charge
     due_at: float
+    machine: Ad | None = None
+    """The ad with which the machine was last found to suit the job."""
 
 
 class Negotiator:

@@ -171,7 +171,7 @@ class SlotAds:
             shown |= self.running(claim).shown()
         elif claim and claim.used:
             shown["EnteredCurrentActivity"] = int(claim.idle_since)
-        elif slot.partitionable and len(slot.parts) <= LISTED_PARTS_MAX:
+        elif slot.partitionable and len(slot.parts) <= LISTED_PARTS_MAX and self._turn.terms.lists_parts:
             parts = slot.parts.values()
             lists: dict[str, list[Value]] = {
                 "ChildName": [part.name for part in parts],

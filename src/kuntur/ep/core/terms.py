@@ -78,3 +78,5 @@ class Terms(NamedTuple):
     renice: Stored
     keeps_history: bool
     user_maps: dict[str, UserMap]
+    lists_parts: bool = True
+    """Whether a partitionable slot has its Child lists. A simulation that reads none saves the work."""
