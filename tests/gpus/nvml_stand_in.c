@@ -4,7 +4,7 @@ Each call reads the file that NVML_STAND_IN names, which has a line for each GPU
 
     STATE UUID PARENT CAPABILITY TOTAL_MB BUSY_PERCENT PID:MB:PERCENT,...|- NAME
 
-STATE is ok, mig, lost, hung or denied. To check the signatures, compile it with `-include nvml.h`. */
+STATE is ok, mig, lost, sick, hung or denied. To check the signatures, compile it with `-include nvml.h`. */
 
 #include <stdint.h>
 #include <stdio.h>
@@ -20,7 +20,8 @@ typedef void *nvmlDevice_t;
 typedef uint nvmlEnableState_t;
 typedef enum {
     NVML_SUCCESS, NVML_ERROR_NOT_SUPPORTED = 3, NVML_ERROR_NO_PERMISSION, NVML_ERROR_NOT_FOUND = 6,
-    NVML_ERROR_INSUFFICIENT_SIZE, NVML_ERROR_DRIVER_NOT_LOADED = 9, NVML_ERROR_GPU_IS_LOST = 15
+    NVML_ERROR_INSUFFICIENT_SIZE, NVML_ERROR_DRIVER_NOT_LOADED = 9, NVML_ERROR_GPU_IS_LOST = 15,
+    NVML_ERROR_UNKNOWN = 999
 } nvmlReturn_t;
 typedef struct { u64 total, free, used; } nvmlMemory_t;
 typedef struct { uint version; u64 total, reserved, free, used; } nvmlMemory_v2_t;
@@ -62,6 +63,7 @@ static nvmlDevice_t handle_of(int line) { return (nvmlDevice_t)(intptr_t)(line +
 #define FIND(handle) \
     struct device all[DEVICES_MAX], *d = all + line_of(handle); \
     while (load(all), is(d, "hung")) usleep(50000); \
+    if (is(d, "sick")) return NVML_ERROR_UNKNOWN; \
     if (is(d, "lost")) return NVML_ERROR_GPU_IS_LOST
 #define ANSWER(statement) statement; return NVML_SUCCESS
 

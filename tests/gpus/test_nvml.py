@@ -137,6 +137,9 @@ def test_a_pool_finds_its_gpus_and_keeps_jobs_off_busy_and_broken_ones(driver, m
     pool.becomes("1234.0 true", "condor_q", job, "-af", "GPUsMemoryUsage", "GPUsAverageUsage > 0")
     pool.becomes(f"0 undefined {OLD}", *parent)
 
+    driver.show(old("sick"), new())
+    pool.becomes(f"{OLD}: Unknown Error", *parent[:4], "OfflineGPUsReason")
+
     driver.show(old(), new("lost"))
     pool.becomes(f"1 undefined {NEW}", *parent)
     wait_until(lambda: pool.events("train.log") == [0, 1, 4])
@@ -155,5 +158,9 @@ def test_jobs_that_share_a_gpu_are_each_charged_their_own_use(driver, make_pool)
     )
     (pool.folder / "a.go").touch()
     pool.finish("a.log")
-    rows = [line.split() for line in (pool.folder / "a.log").read_text().splitlines() if "Gpus" in line]
-    assert [rows[0][-3:], rows[1]] == [["1", "1", f'"{NEW}"'], ["GpusMemory", "(MB)", ":", "500"]]
+    rows = [
+        line.split()
+        for line in (pool.folder / "a.log").read_text().splitlines()
+        if line.startswith("\t   GPUs")
+    ]
+    assert [rows[0][-3:], rows[1]] == [["1", "1", f'"{NEW}"'], ["GPUsMemory", ":", "500"]]

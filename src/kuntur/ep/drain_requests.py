@@ -22,20 +22,17 @@ class DrainRequests:
     def __init__(self, config: Config, tell: Callable[[events.Event], None], ready: asyncio.Event) -> None:
         self._config, self._tell, self._ready = config, tell, ready
         self._path = os.path.join(config.text("LOCK"), "ep.drain")
-        self._request: events.Drain | None = None
 
     def resume(self) -> None:
         try:
             with open(self._path, "rb") as file:
-                self._request = msgspec.json.decode(file.read(), type=events.Drain)
-            self._tell(self._request)
+                self._tell(msgspec.json.decode(file.read(), type=events.Drain))
         except FileNotFoundError:
             pass
         except (OSError, msgspec.DecodeError, Refused) as error:
             logging.warning("Cannot go on with the drain in %s: %s", self._path, error)
 
     def forget(self) -> None:
-        self._request = None
         with suppress(OSError):
             os.unlink(self._path)
 
@@ -45,7 +42,7 @@ class DrainRequests:
         drain.reason = drain.reason or f"by {request[IDENTITY].name}"
         await self._ready.wait()
         self._tell(drain)
-        self._request, drain.check = drain, None
+        drain.check = None
         try:
             with open(self._path, "wb") as file:
                 file.write(msgspec.json.encode(drain))

@@ -37,6 +37,7 @@ class Inventories:
                 found["GPUs"] = self._run(config, "STARTD_DETECT_GPUS", command)
             except ConfigError as error:  # nobody asked for them, so the cores are offered all the same
                 logging.warning("Offering no GPUs: %s", error)
+                found["GPUs"] = self._printed[tuple(command)] = Ad({"DetectedGPUs": 0})
         return found
 
     def _run(self, config: Config, setting: str, command: list[str]) -> Ad:

@@ -118,9 +118,12 @@ class Shell:
 
     def _terms(self, config: Config) -> Terms:
         known = self._sandboxes.attributes() | {"DaemonStartTime": self._started_at}
+        # What is used only later is read now too, for its mistakes.
+        config.integer("UPDATE_INTERVAL")
+        self._senses.read(config)
         if self._local:
             return read_terms(config, self._name, True, self._free_disk_kb, known)
-        read_cron(config)  # for its mistakes
+        read_cron(config)
         known |= this_processor() | (benchmarks() if runs_benchmarks(config) else {})
         return read_terms(
             config, self._name, False, self._free_disk_kb, known, self._inventories.take(config)

@@ -12,7 +12,7 @@ import msgspec
 import psutil
 import pynvml
 
-from kuntur.gpus.nvml import Device, ask, find_devices
+from kuntur.gpus.nvml import FATAL, Device, ask, find_devices
 from kuntur.gpus.readings import Reading, Tenant
 
 
@@ -43,10 +43,11 @@ class Gauge:
         try:
             self._reading = self._read()
         except pynvml.NVMLError as error:
-            self._reading = Reading(fault=str(error), is_lost=True)
+            self._reading = Reading(fault=str(error), is_lost=error.value in FATAL)
 
     def _read(self) -> Reading:
         handle = self._device.handle
+        pynvml.nvmlDeviceGetMemoryInfo(handle)  # which every device in health can answer
         rates = ask(pynvml.nvmlDeviceGetUtilizationRates, handle)
         processes = ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or []
         percents = defaultdict(list)

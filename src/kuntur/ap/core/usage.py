@@ -85,9 +85,7 @@ def resource_table(job: Job, attempt: Attempt, now: float, context: Context) -> 
         if job.lookup("provisionedresources") is None
         else job.text("ProvisionedResources", context).split()
     )
-    others = [
-        name.capitalize() for name in others if name not in used and job.number(f"{name}Provisioned", context)
-    ]
+    others = [name for name in others if name not in used and job.number(f"{name}Provisioned", context)]
     for name in others:
         cells = {f"Assigned{name}": f"Assigned{name}", f"{name}Usage": f"{name}AverageUsage"}
         for column, attribute in (cells | {f"{name}MemoryUsage": f"{name}MemoryUsage"}).items():

@@ -1,8 +1,8 @@
 """All that can happen to an execution point. A `key` names an attempt, and an `address` an access point."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from kuntur.ep.core.actions import AfterDrain
 from kuntur.ep.core.bulletins import Bulletin
@@ -70,10 +70,10 @@ class Drain(Event, forbid_unknown_fields=True):
 
     how: Literal["graceful", "quick", "fast"] = "graceful"
     then: AfterDrain = "stay"
-    reason: str = ""
+    reason: Annotated[str, Meta(max_length=1000)] = ""
     check: str | None = None
     start: str | None = None
-    id: str = ""
+    id: Annotated[str, Meta(max_length=100)] = ""
 
 
 class CancelDrain(Event, forbid_unknown_fields=True):

@@ -39,7 +39,9 @@ class Gauges:
             for each, reading in readings.items()
             if each not in ours and limit_mb >= 0 and reading.has_tenant_over(limit_mb)
         ]
-        faults = {each: reading.fault for each, reading in readings.items() if reading.fault}
+        # A monitor that was started again does not find a device that is lost.
+        faults = {each: fault for each, fault in self._faults.items() if each not in readings}
+        faults |= {each: reading.fault for each, reading in readings.items() if reading.fault}
         for each in faults.keys() - self._faults.keys():
             turn.actions.append(Log(f"Taking {each} offline: {faults[each]}"))
         self._faults, self._borrowed = faults, borrowed
