@@ -103,6 +103,19 @@ def test_a_machine_evicts_and_remembers_its_job(schedd):
         assert [ad["Cmd"] for ad in ads] == ["/bin/sleep"]
 
 
+def test_a_machine_drains_until_that_is_cancelled(schedd):
+    collector = htcondor2.Collector()
+    startd = htcondor2.Startd(collector.locate(DaemonType.Startd))
+    with pytest.raises(htcondor2.HTCondorException, match="check is not true"):
+        startd.drainJobs(check_expr="Cpus < 0")
+    request = startd.drainJobs(htcondor2.DrainType.Fast, reason="tests")
+    wait_until(
+        lambda: collector.query(constraint=f'DrainingRequestId == "{request}" && DrainReason == "tests"')
+    )
+    startd.cancelDrainJobs(request)
+    wait_until(lambda: not collector.query(constraint="Draining"))
+
+
 def test_tokens_are_stored_listed_and_deleted(schedd):
     credd, oauth, wanted = htcondor2.Credd(), htcondor2.CredType.OAuth, [classad2.ClassAd({"Service": "box"})]
     credd.add_user_service_cred(oauth, b"secret", "box")

@@ -27,7 +27,8 @@ _WHOLE_SLOTS = "ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS = true\nMAX_PARTITIONABLE_S
 _MACHINE = "NUM_CPUS = 2\nMEMORY = 1024\nPOLLING_INTERVAL = 20\nMACHINE_RESOURCE_GPUs = a b\n" + _WHOLE_SLOTS
 # MayEvict tells the referee which jobs such an owner may make run again.
 _OWNERS = (
-    'RANK = Owner == "ana"\nMAXJOBRETIREMENTTIME = 8\nMayEvict = Owner == "bo"',
+    "RANK = ClusterId\nMAXJOBRETIREMENTTIME = 8\nMayEvict = true",
+    'RANK = Owner == "ana"\nMayEvict = Owner == "bo"',
     "MayEvict = (NumJobStarts ?: 0) == 0\nPREEMPT = MayEvict && TotalJobRunTime > 3\nPOLLING_INTERVAL = 5",
     "WANT_SUSPEND = true\nSUSPEND = isUndefined(TotalJobSuspendTime)\nCONTINUE = TotalJobSuspendTime > 5",
     """
@@ -80,7 +81,7 @@ class Trial:
 
     def _build(self) -> None:
         world, pool, choose = self.world, self._pool, self.world.random.choice
-        pool.add_manager(choose(("hub", "ap1")))
+        pool.add_manager(choose(("hub", "ap1")), choose(("", "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION = true")))
         for host in ("ap1", "ap2")[: choose((1, 1, 1, 2))]:
             access_point = pool.add_access_point(host, choose(_ACCESS_POINTS))
             access_point.commit_max_s = world.between(0.001, 0.2)
