@@ -27,6 +27,7 @@ from kuntur.ap.history import History
 from kuntur.ap.history_files import HistoryFiles
 from kuntur.ap.job_events import JobEvents
 from kuntur.ap.mailer import Mailer
+from kuntur.ap.overviews import Overviews
 from kuntur.ap.settings import read_settings
 from kuntur.ap.snapshots import Snapshots
 from kuntur.ap.store import Chunk, Store
@@ -68,6 +69,7 @@ class AccessPoint:
             *self._files.routes(),
             *Tunnels(self._core, self._links).routes(),
             *JobEvents(self._core, self._committer, History(self._store), self._agents).routes(),
+            *Overviews(self._core, self._store).routes(),
             *Snapshots(self._store).routes(),
             link_route(claims.CLAIMS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DIRECT_LINK, Level.ADVERTISE_STARTD, self._talk_to_direct_machine),
