@@ -9,9 +9,10 @@ from support import run
 from support.commands import call, rows
 
 from kuntur.classad import Ad
-from kuntur.cli.job_status import facts_of, sentences
+from kuntur.cli.job_status import sentences
 from kuntur.cli.jobset_file import read_job_set
 from kuntur.cli.main import NOUNS, main
+from kuntur.client.job_facts import facts_of
 from kuntur.config import ConfigError
 
 SET = """# A survey

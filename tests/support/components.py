@@ -22,7 +22,7 @@ _COMPONENTS = {
     "kernel": (_LAUNCHERS / "kernel", _LAUNCHERS / "kernel/ready"),
     **{
         name: (Path("/usr/bin", name), Path("/usr/bin", name))
-        for name in ("busybox", "podman", "docker-registry", "javac", "qemu-system-x86_64")
+        for name in ("busybox", "chromium", "podman", "docker-registry", "javac", "qemu-system-x86_64")
     },
     "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
     "curl": (Path("/usr/bin/curl"), Path("/usr/bin/curl")),

@@ -133,10 +133,10 @@ def graph(
     from rich.console import Console
 
     from kuntur.cli.condor.dagman import dag_of
-    from kuntur.cli.dag_views import graph_data, graph_text
+    from kuntur.cli.dag_views import graph_text
     from kuntur.dagman import reports
     from kuntur.dagman.options import Options
-    from kuntur.dagman.overview import find_dagman, replay
+    from kuntur.dagman.overview import find_dagman, graph_data, replay
 
     if dag.replace(".", "", 1).isdecimal() and not os.path.isfile(dag):
         ad = find_dagman(AccessPoint(load()), dag)

@@ -8,20 +8,21 @@ from rich.text import Text
 
 from kuntur.dagman.core.graph import Kind, State
 from kuntur.dagman.core.workflow import Workflow
+from kuntur.dagman.overview import graph_data
 
 BAR_WIDTH = 40
 PARENTS_SHOWN_MAX = 6
 
-# A mark, a style and a word.
+# A mark and a style.
 _LOOKS = {
-    State.NOT_READY: ("-", "dim", "waiting"),
-    State.READY: ("-", "yellow", "ready"),
-    State.PRERUN: ("=", "cyan", "PRE script"),
-    State.SUBMITTED: ("=", "blue", "submitted"),
-    State.POSTRUN: ("=", "cyan", "POST script"),
-    State.DONE: ("#", "green", "done"),
-    State.ERROR: ("!", "red", "failed"),
-    State.FUTILE: ("x", "magenta", "futile"),
+    State.NOT_READY: ("-", "dim"),
+    State.READY: ("-", "yellow"),
+    State.PRERUN: ("=", "cyan"),
+    State.SUBMITTED: ("=", "blue"),
+    State.POSTRUN: ("=", "cyan"),
+    State.DONE: ("#", "green"),
+    State.ERROR: ("!", "red"),
+    State.FUTILE: ("x", "magenta"),
 }
 _WHILE_RUNNING = {
     "ok": "DAG is running normally:",
@@ -61,7 +62,7 @@ def status_text(summary: Mapping[str, Any]) -> Text:
     )
     for state, count, what in groups:
         if count:
-            mark, style, _ = _LOOKS[state]
+            mark, style = _LOOKS[state]
             text.append(f"    [{mark}]", style).append(f" {count} node{'s' * (count != 1)} {what}.\n")
     for failure in summary["failures"]:
         text.append(f"Node {failure['node']} failed with exit code {failure['exit_code']}", "red")
@@ -104,35 +105,18 @@ def _printable(text: str) -> str:
     return "".join(each if each.isprintable() or each in "\n\t" else "?" for each in text)
 
 
-def graph_data(workflow: Workflow) -> list[dict[str, Any]]:
-    """The nodes, parents first. A FINAL node comes after all others."""
-    depths = workflow.dag.depths()
-    if final := workflow.dag.final:
-        depths[final] = max(depths.values()) + 1
-    return [
-        {
-            "name": each.node.name,
-            "kind": each.node.kind.value,
-            "state": _LOOKS[each.state][2],
-            "depth": depths[each.node],
-            "retries": each.retry,
-            "detail": each.detail,
-            "parents": list(dict.fromkeys(parent.name for parent in each.node.named_parents())),
-        }
-        for each in sorted(workflow.progress, key=lambda each: depths[each.node])
-    ]
-
-
 def graph_text(workflow: Workflow) -> Text:
     """A row for each node, set in by its depth, with an arrow from its parents."""
     text = Text()
     for row in graph_data(workflow):
-        mark, style, word = _LOOKS[workflow.nodes.of[row["name"]].state]
+        mark, style = _LOOKS[workflow.nodes.of[row["name"]].state]
         kind = "" if row["kind"] == Kind.JOB.value else f"{row['kind']}, "
         parents = row["parents"]
         if len(parents) > PARENTS_SHOWN_MAX:
             parents = [*parents[: PARENTS_SHOWN_MAX - 1], f"{len(parents) - PARENTS_SHOWN_MAX + 1} more"]
         text.append("  " * min(row["depth"], 20)).append(f"[{mark}] {row['name']}", style)
-        text.append(f" ({kind}{word})" + (f" <- {', '.join(parents)}" if parents else "") + "\n", "dim")
+        text.append(
+            f" ({kind}{row['state']})" + (f" <- {', '.join(parents)}" if parents else "") + "\n", "dim"
+        )
     text.rstrip()
     return text

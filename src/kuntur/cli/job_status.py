@@ -3,19 +3,15 @@
 import json
 import time
 from collections.abc import Iterator
-from typing import Any
 
-from kuntur.classad import Ad
-from kuntur.cli.condor import cells, job_tables
+from kuntur.cli.condor import cells
 from kuntur.cli.job_lookup import Job, SkipHistory, find_job
 from kuntur.cli.verbs import Json, Name
 from kuntur.client import AccessPoint
+from kuntur.client.job_facts import REASONS, Facts, facts_of
 from kuntur.config import load
-from kuntur.model.states import JobStatus, Phase
+from kuntur.model.states import Phase
 
-Facts = dict[str, Any]
-
-_REASONS = {"held": "HoldReason", "removed": "RemoveReason"}
 _PLAIN_PHASES = (Phase.EXECUTING, Phase.HELD, Phase.REMOVED, Phase.COMPLETED, Phase.SUSPENDED)
 _UNITS = {"days": 86400, "hours": 3600, "minutes": 60}
 
@@ -41,39 +37,6 @@ def resources(job: Job, skip_history: SkipHistory = False, as_json: Json = False
             if last
             else "Job has used no slot"
         )
-
-
-def facts_of(ad: Ad, now: float) -> Facts:
-    state = JobStatus(ad.integer("JobStatus"))
-    name = state.name.lower().replace("_", " ")
-    began = ad.integer("ShadowBday") or ad.integer("JobCurrentStartDate")
-    wall_s, good_s = ad.real("RemoteWallClockTime"), ad.real("CommittedTime")
-    if state in job_tables.ACTIVE and began:
-        # The present run counts as good until it is lost. Its part up to a checkpoint is committed already.
-        wall_s += max(0, now - began)
-        good_s += max(0, now - max(began, ad.integer("JobLastCheckpointTime")))
-
-    def number(attribute: str) -> float | None:
-        return cells.number_of(ad.evaluate(attribute))
-
-    return {
-        "id": job_tables.job_id(ad),
-        "status": name,
-        "phase": ad.text("Phase") or None,
-        "reason": ad.text(_REASONS.get(name, "PhaseReason")) or None,
-        "host": (job_tables.HOST.text(ad).rpartition("@")[2] or None) if state in job_tables.ACTIVE else None,
-        "submitted_at": ad.integer("QDate"),
-        "since": ad.integer("EnteredCurrentStatus"),
-        "started_at": began or None,
-        "starts": ad.integer("NumJobStarts"),
-        "holds": ad.integer("NumHolds"),
-        "exit_code": None if ad.boolean("ExitBySignal") else number("ExitCode"),
-        "exit_signal": number("ExitSignal") if ad.boolean("ExitBySignal") else None,
-        "memory_mb": {"used": number("MemoryUsage"), "requested": number("RequestMemory")},
-        "disk_kb": {"used": number("DiskUsage"), "requested": number("RequestDisk")},
-        "goodput_s": round(min(good_s, wall_s)),
-        "badput_s": round(max(0, wall_s - good_s)),
-    }
 
 
 def sentences(facts: Facts, now: float) -> Iterator[str]:
@@ -113,7 +76,7 @@ def _state(facts: Facts, now: float) -> Iterator[str]:
     else:
         yield f"{job} is currently {state}."
         yield f"It has been {state} for {span}."
-    if state in _REASONS and facts["reason"]:
+    if state in REASONS and facts["reason"]:
         yield f'It was {state} because "{facts["reason"]}".'
     elif facts["phase"] and facts["phase"] not in _PLAIN_PHASES:
         yield f'Its phase is "{facts["phase"]}"' + (

@@ -12,6 +12,7 @@ from kuntur.classad import Ad
 from kuntur.client import AccessPoint, Selection
 from kuntur.dagman import nodes_log, rescue
 from kuntur.dagman.core.actions import DagStatus
+from kuntur.dagman.core.graph import State
 from kuntur.dagman.core.workflow import Workflow
 from kuntur.dagman.files import Paths
 from kuntur.dagman.options import Options
@@ -26,7 +27,17 @@ from kuntur.model.states import JobStatus, Universe
 STDERR_LINES = 5
 STDERR_BYTES = 2000
 
-_NODE_COUNTS = ("Total", "Done", "Prerun", "Queued", "Postrun", "Ready", "Unready", "Failed", "Futile")
+_STATE_WORDS = {
+    State.NOT_READY: "waiting",
+    State.READY: "ready",
+    State.PRERUN: "PRE script",
+    State.SUBMITTED: "submitted",
+    State.POSTRUN: "POST script",
+    State.DONE: "done",
+    State.ERROR: "failed",
+    State.FUTILE: "futile",
+}
+NODE_COUNTS = ("Total", "Done", "Prerun", "Queued", "Postrun", "Ready", "Unready", "Failed", "Futile")
 
 
 def find_job(access_point: AccessPoint, job_id: str) -> Ad | None:
@@ -57,11 +68,16 @@ def is_over(ad: Ad) -> bool:
     return ad.integer("JobStatus") in (JobStatus.COMPLETED, JobStatus.REMOVED)
 
 
+def count_nodes(ad: Ad) -> dict[str, int]:
+    nodes = {name.lower(): ad.integer(f"DAG_Nodes{name}") for name in NODE_COUNTS}
+    nodes["stopped"] = 2 * nodes["total"] - sum(nodes.values())  # under way when the DAG was ended
+    return nodes
+
+
 def summarize(access_point: AccessPoint, ad: Ad) -> dict[str, Any]:
     status = JobStatus(ad.integer("JobStatus"))
     until = ad.integer("EnteredCurrentStatus") if is_over(ad) else int(time.time())
-    nodes = {name.lower(): ad.integer(f"DAG_Nodes{name}") for name in _NODE_COUNTS}
-    nodes["stopped"] = 2 * nodes["total"] - sum(nodes.values())  # under way when the DAG was ended
+    nodes = count_nodes(ad)
     jobs = {
         name.lower(): ad.integer(f"DAG_Jobs{name}")
         for name in ("Submitted", "Running", "Idle", "Held", "Failed")
@@ -114,3 +130,22 @@ def replay(files: Sequence[str], options: Options, ad: Ad) -> Workflow:
         for fact, _ in nodes_log.read(reader):
             workflow.learn(fact)
     return workflow
+
+
+def graph_data(workflow: Workflow) -> list[dict[str, Any]]:
+    """The nodes, parents first. A FINAL node comes after all others."""
+    depths = workflow.dag.depths()
+    if final := workflow.dag.final:
+        depths[final] = max(depths.values()) + 1
+    return [
+        {
+            "name": each.node.name,
+            "kind": each.node.kind.value,
+            "state": _STATE_WORDS[each.state],
+            "depth": depths[each.node],
+            "retries": each.retry,
+            "detail": each.detail,
+            "parents": list(dict.fromkeys(parent.name for parent in each.node.named_parents())),
+        }
+        for each in sorted(workflow.progress, key=lambda each: depths[each.node])
+    ]

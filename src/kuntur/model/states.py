@@ -15,6 +15,9 @@ class JobStatus(IntEnum):
     SUSPENDED = 7
 
 
+ACTIVE = (JobStatus.RUNNING, JobStatus.TRANSFERRING_OUTPUT, JobStatus.SUSPENDED)
+
+
 class Universe(IntEnum):
     STANDARD = 1
     VANILLA = 5

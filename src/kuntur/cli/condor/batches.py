@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from kuntur.classad import Ad
 from kuntur.cli.condor import cells
-from kuntur.cli.condor.job_tables import ACTIVE, batch_name
+from kuntur.cli.condor.job_tables import batch_name
 from kuntur.cli.condor.table import Heading, render
 from kuntur.client import Group
 from kuntur.model.ids import JobId
-from kuntur.model.states import JobStatus, Universe
+from kuntur.model.states import ACTIVE, JobStatus, Universe
 
 GROUPED_BY = (
     "Owner", "QDate", "JobBatchName", "JobUniverse", "DAGManJobId", "DAG_NodesTotal", "DAG_NodesDone",

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from kuntur.classad import Ad
 from kuntur.cli.condor import cells
 from kuntur.cli.condor.table import Cell, Column
-from kuntur.model.states import JobStatus, Universe
+from kuntur.client.job_facts import host_of
+from kuntur.model.states import ACTIVE, JobStatus, Universe
 
-ACTIVE = (JobStatus.RUNNING, JobStatus.TRANSFERRING_OUTPUT, JobStatus.SUSPENDED)
 _LETTERS = dict(enumerate("IRXCH>S", JobStatus.IDLE))
 _UNIVERSES = {universe.value: universe.name.capitalize() for universe in Universe}
 _RUN_TIMES = (
@@ -78,12 +78,6 @@ def _hold_code(ad: Ad) -> str:
     return f"{ad.integer('HoldReasonCode'):4}" + (f"/{subcode}" if subcode else "")
 
 
-def _host(ad: Ad) -> str:
-    if ad.integer("JobUniverse") in (Universe.SCHEDULER, Universe.LOCAL):
-        return ad.text("GlobalJobId").partition("#")[0].rpartition("@")[2]
-    return ad.text("RemoteHosts") or ad.text("RemoteHost") or ad.text("GridResource")
-
-
 def _ratio(
     numerator: Callable[[Ad], float], denominator: Callable[[Ad], float], unit: str
 ) -> Callable[[Ad], str]:
@@ -125,7 +119,7 @@ STATUS = Cell(("JobStatus", *_TRANSFER_FLAGS), _status)
 SIZE_MB = Cell(("MemoryUsage", "ImageSize"), _size_mb)
 COMMAND = Cell(_COMMAND, lambda ad: _with_arguments(ad.text("Cmd"), ad))
 DESCRIPTION = Cell((*_COMMAND, "JobDescription", "MATCH_EXP_JobDescription"), _description)
-HOST = Cell(("JobUniverse", "GlobalJobId", "RemoteHost", "RemoteHosts", "GridResource"), _host)
+HOST = Cell(("JobUniverse", "GlobalJobId", "RemoteHost", "RemoteHosts", "GridResource"), host_of)
 TRANSFER_STATE = Cell(_TRANSFER_FLAGS, _transfer_state)
 CPU_UTILIZATION = Cell(
     ("RemoteUserCpu", "CommittedTime"),

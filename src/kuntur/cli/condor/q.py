@@ -26,6 +26,7 @@ from kuntur.client import Group
 from kuntur.config import Config, load
 from kuntur.config.addresses import pool_address
 from kuntur.model.errors import KunturError
+from kuntur.model.states import ACTIVE
 
 OPTIONS = (
     CONSTRAINT,
@@ -66,7 +67,7 @@ OPTIONS = (
     *unsupported("autoc|luster", "gr|id", "userp|rios"),
 )
 
-_RUNNING = " || ".join(f"JobStatus == {status:d}" for status in job_tables.ACTIVE)
+_RUNNING = " || ".join(f"JobStatus == {status:d}" for status in ACTIVE)
 _HELD = "JobStatus == 5"
 _VIEWS = {
     "run": Layout(job_tables.RUNNING, summary=False, constraint=_RUNNING),
