@@ -1,0 +1,114 @@
+"""Laying a DAG out from left to right. A depth with too many nodes for boxes is one box of small squares."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+Node = Mapping[str, Any]
+"""As dagman.overview.graph_data gives it."""
+
+WIDTH, HEIGHT, GAP_X, GAP_Y = 156, 44, 48, 10
+SQUARE, SQUARES_ACROSS, SQUARES_MAX, CROWD_HEAD = 14, 10, 300, 34
+BOXES_IN_A_COLUMN_MAX = 12
+COLUMNS_MAX = 200
+
+_TONES = {
+    "done": "succeeded",
+    "failed": "failed",
+    "submitted": "running",
+    "PRE script": "running",
+    "POST script": "running",
+    "ready": "idle",
+    "futile": "removed",
+    "waiting": "waiting",
+}
+
+
+class Cell(NamedTuple):
+    node: Node
+    tone: str
+    cluster: int | None
+    """Of its latest job."""
+    x: int = 0
+    y: int = 0
+
+
+class Box(NamedTuple):
+    x: int
+    y: int
+    height: int
+    nodes: int
+    cells: list[Cell]
+    """One that fills it, or a crowd's squares."""
+
+
+class Drawing(NamedTuple):
+    width: int
+    height: int
+    boxes: list[Box]
+    edges: list[str]
+    nodes_left_out: int
+    box_width: int = WIDTH
+
+
+def draw(nodes: Sequence[Node], clusters: Mapping[str, int]) -> Drawing:
+    """`nodes` are in order of depth."""
+    columns = [list(column) for _, column in itertools.groupby(nodes, lambda node: node["depth"])]
+    drawn = columns[:COLUMNS_MAX]
+    height = max(map(_height_of, drawn), default=0)
+    boxes, box_of = list[Box](), dict[str, int]()
+
+    def cell(node: Node, x: int = 0, y: int = 0) -> Cell:
+        return Cell(node, _TONES[node["state"]], clusters.get(node["name"]), x, y)
+
+    def pull(node: Node) -> float:
+        heights = [boxes[box_of[name]].y for name in node["parents"] if name in box_of]
+        return sum(heights) / len(heights) if heights else height
+
+    for place, column in enumerate(drawn):
+        x, top = place * (WIDTH + GAP_X), (height - _height_of(column)) // 2
+        if len(column) > BOXES_IN_A_COLUMN_MAX:
+            squares = [
+                cell(node, 9 + at % SQUARES_ACROSS * SQUARE, CROWD_HEAD + at // SQUARES_ACROSS * SQUARE)
+                for at, node in enumerate(_sample(column))
+            ]
+            box_of |= {node["name"]: len(boxes) for node in column}
+            boxes.append(Box(x, top, _height_of(column), len(column), squares))
+            continue
+        for row, node in enumerate(sorted(column, key=pull)):  # near its parents, so that few edges cross
+            box_of[node["name"]] = len(boxes)
+            boxes.append(Box(x, top + row * (HEIGHT + GAP_Y), HEIGHT, 1, [cell(node)]))
+    links = {
+        (box_of[parent], box_of[node["name"]])
+        for column in drawn
+        for node in column
+        for parent in node["parents"]
+    }
+    edges = [_edge(boxes[parent], boxes[child]) for parent, child in sorted(links)]
+    width = max(0, len(drawn) * (WIDTH + GAP_X) - GAP_X)
+    return Drawing(width, height, boxes, edges, len(nodes) - len(box_of))
+
+
+def _height_of(column: list[Node]) -> int:
+    if len(column) <= BOXES_IN_A_COLUMN_MAX:
+        return len(column) * (HEIGHT + GAP_Y) - GAP_Y
+    return CROWD_HEAD + math.ceil(len(_sample(column)) / SQUARES_ACROSS) * SQUARE + 8
+
+
+def _sample(column: list[Node]) -> list[Node]:
+    """Each state in proportion, and at least once: one failure among thousands must show."""
+    if len(column) <= SQUARES_MAX:
+        return column
+    counts = Counter(node["state"] for node in column)
+    sample: list[Node] = []
+    for state in _TONES:
+        alike = (node for node in column if node["state"] == state)
+        sample += itertools.islice(alike, max(1, round(counts[state] * SQUARES_MAX / len(column))))
+    return sample
+
+
+def _edge(parent: Box, child: Box) -> str:
+    x, y, end_y = parent.x + WIDTH, parent.y + parent.height // 2, child.y + child.height // 2
+    return f"M{x} {y}H{child.x - GAP_X}c{GAP_X // 2} 0 {GAP_X // 2} {end_y - y} {GAP_X} {end_y - y}"
