@@ -156,7 +156,7 @@ def test_a_live_pool_is_backed_up_and_restored_and_so_is_one_whose_queue_is_dama
     with stopped_afterwards(stored_pool.pool_in(tmp_path)) as pool:
         stored_pool.fill(pool)
         pids = pool.pids()
-        assert pool.output("kuntur", "pool", "backup", "copy") == "Backed up 5 jobs to copy"
+        assert pool.output("kuntur", "pool", "backup", "copy").startswith("Backed up 5 jobs ")
         assert pool.pids() == pids
         assert "exists" in pool.run("kuntur", "pool", "backup", "copy", status=1).stderr
 

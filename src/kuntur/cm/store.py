@@ -1,6 +1,8 @@
 """The file that keeps the accounts. It is replaced whole, so a crash leaves the old or the new."""
 
+import contextlib
 import os
+import time
 
 import msgspec
 
@@ -34,9 +36,23 @@ def encode(saved: Saved) -> bytes:
     return msgspec.json.encode({"format": FORMAT} | msgspec.structs.asdict(saved))
 
 
+def replace_accounts(spool: str, saved: Saved) -> str | None:
+    """The central manager must not be running. Returns where the old accounts are kept, if there were any."""
+    path = os.path.join(spool, ACCOUNTS_FILE)
+    aside = path + time.strftime(".replaced.%Y%m%dT%H%M%S") if os.path.lexists(path) else None
+    if aside:
+        os.rename(path, aside)
+    write_accounts(spool, encode(saved))
+    return aside
+
+
 def write_accounts(folder: str, content: bytes) -> None:
     path = os.path.join(folder, ACCOUNTS_FILE)
-    with open(f"{path}.new", "wb") as file:
+    with contextlib.suppress(FileNotFoundError):
+        os.remove(f"{path}.new")
+    with open(f"{path}.new", "xb") as file:
+        if os.geteuid() == 0:  # a restore, whose file the central manager must be able to read
+            os.fchown(file.fileno(), os.stat(folder).st_uid, -1)
         file.write(content)
         file.flush()
         os.fsync(file)

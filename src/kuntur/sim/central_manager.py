@@ -2,9 +2,14 @@
 
 from random import Random
 
+import msgspec
+
+from kuntur.cm.core.books import Saved
 from kuntur.cm.core.manager import CentralManagerCore
 from kuntur.cm.core.settings import Settings
+from kuntur.cm.store import encode
 from kuntur.protocol import matching
+from kuntur.protocol.accounts import Edit
 from kuntur.sim.network import End, Network
 from kuntur.sim.observer import Observer
 from kuntur.sim.world import Host, Process
@@ -14,12 +19,14 @@ class CentralManager(Process):
     def __init__(self, host: Host, network: Network, observer: Observer, settings: Settings) -> None:
         super().__init__(host, "cm")
         self._network, self._observer, self.settings = network, observer, settings
+        self._stored: bytes | None = None
         self.direct_address = ""
         """The one access point that it serves, and dials, if its machine is attached directly."""
 
     def boot(self) -> None:
         random = Random(self.world.random.random())
-        self.core = CentralManagerCore(self.settings, self.host.now(), random)
+        saved = msgspec.json.decode(self._stored, type=Saved) if self._stored else None
+        self.core = CentralManagerCore(self.settings, self.host.now(), random, saved)
         self._links: dict[int, End] = {}
         self._is_step_due = False
         self._network.listen(self, self.name + matching.SLOTS_LINK, self._accept_machine)
@@ -27,6 +34,18 @@ class CentralManager(Process):
         if self.direct_address:
             address = self.direct_address + matching.DIRECT_LINK
             self.begin(self._network.keep_dialling(self, self.name, address, self._accept_access_point))
+        self.ring()
+
+    def edit(self, edit: Edit) -> None:
+        self.core.edit(edit, self.host.now())
+        self.ring()
+        self.step("store the accounts")
+        self._stored = encode(self.core.saved(self.host.now()))
+
+    def reconfigure(self, settings: Settings) -> None:
+        self.settings = settings
+        self.core.reconfigure(settings, self.host.now())
+        self.ring()
 
     def ring(self) -> None:
         if not self._is_step_due:
@@ -54,6 +73,7 @@ class CentralManager(Process):
 
         def lose() -> None:
             self.core.on_access_point_gone(self._links.pop(end.number).number)
+            self.ring()
 
         self._links[end.number] = end
         end.read(matching.FromAccessPoint, hear, lose)

@@ -8,8 +8,11 @@ from kuntur.ep.core import events
 from kuntur.ep.core.terms import Terms
 from kuntur.model.errors import Refused
 from kuntur.model.states import Phase
+from kuntur.protocol.accounts import Edit
 from kuntur.protocol.claims import Exited, Report
+from kuntur.sim import sharing
 from kuntur.sim.access_point import AccessPoint
+from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.execution_point import ExecutionPoint
 from kuntur.sim.network import End
 from kuntur.sim.pool import Pool
@@ -194,6 +197,16 @@ class Faults(Process):
         elif isinstance(victim, AccessPoint):
             self.note("reconfigure", victim.name)
             victim.after(0.001, lambda: victim.ready().reconfigure(victim.settings))
+        elif isinstance(victim, CentralManager) and self.world.chance(0.3):
+            self.note("reconfigure", victim.name)
+            victim.after(0.001, lambda: victim.reconfigure(victim.settings))
+        elif isinstance(victim, CentralManager):
+            self.note("tell", victim.name, edit := self._choose(sharing.EDITS))
+            victim.after(0.001, lambda: self._edit(victim, edit))
+
+    def _edit(self, manager: CentralManager, edit: Edit) -> None:
+        with suppress(Refused):  # a second lease
+            manager.edit(edit)
 
     def _command(self, machine: ExecutionPoint) -> None:
         fast = self.world.chance(0.5)

@@ -13,6 +13,7 @@ from kuntur.sim.access_point import AccessPoint
 from kuntur.sim.network import REDIAL_MAX_S
 from kuntur.sim.observer import Observer
 from kuntur.sim.sandboxes import Sandbox
+from kuntur.sim.sharing import GUEST
 from kuntur.sim.world import Process, World
 
 RECOVERY_S = 3 * REDIAL_MAX_S
@@ -183,6 +184,7 @@ class Referee(Observer):
         assert not fate.is_delivered, f"{job} runs again, though the output of {attempt} was put in place"
         may_outgrow = "RetryRequestMemory" in fate.sandbox.job
         is_unwanted = Ad(fate.sandbox.machine.terms.machine).evaluate("MayEvict", fate.sandbox.job) is True
+        is_unwanted = is_unwanted or fate.sandbox.job.lookup("acctgroupuser") == GUEST
         is_excused = not fate.has_run or fate.is_stopped or may_outgrow or is_unwanted
         is_excused = is_excused or self._may_have_lost_lease(fate)
         assert is_excused, f"{job} runs again, though nothing was wrong with {attempt}"

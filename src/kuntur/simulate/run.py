@@ -100,7 +100,7 @@ class Run(Observer):
         try:
             world.run_until(WARM_UP_S)
             for edit in self._study.edits:
-                self._manager.core.edit(edit, self._manager.host.now())
+                self._manager.edit(edit)
             for source in self._study.sources:
                 self._users.begin(self._feed(source))
             while self._now < duration_s if duration_s else not self._is_over():
