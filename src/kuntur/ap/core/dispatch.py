@@ -1,6 +1,7 @@
 """Giving waiting jobs to free claims."""
 
 import contextlib
+from itertools import takewhile
 from typing import Literal
 
 from kuntur.ap.core import usage
@@ -43,6 +44,7 @@ class Dispatch:
         self._queue, self._machines, self._lifecycle = queue, machines, lifecycle
         self._group_starts_at = float("-inf")
         self._group_size = 0
+        self._steps_spent = 0
         self._next_group_delay_s = 0.0
 
     @property
@@ -56,11 +58,15 @@ class Dispatch:
         if not self.headroom or (match is None and self._queue.now.steady >= claim.expires_at):
             self._machines.release_claim(claim)
             return
-        fitting = (shape for shape in shapes if self._fits(claim, shape))
+        self._steps_spent = 0
+        fitting = (shape for shape in takewhile(self._has_steps_left, shapes) if self._fits(claim, shape))
         shape = next(fitting, None)
         if shape and match is not None and len(shapes) > 1 and self._is_too_large(claim, shape):
             # It was cut for a larger job, which a smaller one must not cheat of it.
             shape = next((each for each in fitting if not self._is_too_large(claim, each)), shape)
+        if shape is None and self._steps_spent > SLICE_STEPS:
+            claim.match = match  # it stays free, and its next turn goes on from what this one has learnt
+            return
         if shape is None and shapes and match is not None:
             self._machines.unfit_matches.append(match)
         if shape is None or (match is None and can_rematch and self._is_too_large(claim, shape)):
@@ -136,12 +142,15 @@ class Dispatch:
             job.cluster.owner == owner for job in jobs if job.attempt and job.attempt.runs_as == "scheduler"
         )
 
+    def _has_steps_left(self, _: Shape) -> bool:
+        return self._steps_spent <= SLICE_STEPS
+
     def _fits(self, claim: Claim, shape: Shape) -> bool:
         fits = claim.fits.get(shape.id)
         if fits is None:
             context, job = self._queue.context, shape.first
             reads = context.reads = set()
-            with Tab(context, SLICE_STEPS):
+            with Tab(context, SLICE_STEPS) as tab:
                 fits = accepts(job, claim.slot, context) and accepts(claim.slot, job, context)
                 fits = fits and limits_of(job, claim.slot, context) == limits_of(claim.slot, None, context)
             context.reads = None
@@ -149,6 +158,7 @@ class Dispatch:
                 claim.fits.clear()
             if CLOCK not in reads:
                 claim.fits[shape.id] = fits
+                self._steps_spent += tab.spent
         constraint = claim.slot.lookup("claimconstraint")
         return fits and (constraint is None or self._meets(shape.first, str(constraint)))
 
