@@ -21,7 +21,9 @@ EXPRESS = $(NEGOTIATOR)
 DAEMON_LIST = $(DAEMON_LIST) EXPRESS
 EXPRESS.NEGOTIATOR_JOB_CONSTRAINT = false
 """
-SLEEPERS = "executable = /bin/sleep\narguments = 600\naccounting_group = optics.lasers\naccounting_group_user = pat"
+SLEEPERS = (
+    "executable = /bin/sleep\narguments = 600\naccounting_group = optics.lasers\naccounting_group_user = pat"
+)
 PAT = "optics.lasers.pat@lab"
 API = f"""
 import htcondor2, json
@@ -29,7 +31,8 @@ negotiator = htcondor2.Negotiator()
 negotiator.setFactor("ann@lab", 30)
 negotiator.setCeiling("ann@lab", 4)
 negotiator.setUsage("ann@lab", 99)
-express = htcondor2.Collector().locate(htcondor2.DaemonType.Negotiator, "express@" + htcondor2.param["FULL_HOSTNAME"])
+name = "express@" + htcondor2.param["FULL_HOSTNAME"]
+express = htcondor2.Collector().locate(htcondor2.DaemonType.Negotiator, name)
 htcondor2.Negotiator(express).setFactor("ann@lab", 5)
 ads = {{ad["Name"]: ad for ad in negotiator.getPriorities(rollup=True)}}
 ann = [ads["ann@lab"][name] for name in ("PriorityFactor", "Ceiling", "AccumulatedUsage")]
@@ -48,7 +51,9 @@ def test_accounts_are_shown_set_kept_through_a_crash_and_backed_up(make_pool):
 
     shown = pool.run("condor_userprio")
     assert re.search(r"(?m)^optics.lasers +3.00 +no +1000.00 +2 .*\n  pat@lab +500\.", shown.stdout)
-    assert re.search(r"line \d+: GROUP_QUOTA_optics.lasers brings the quotas within optics to 3", shown.stderr)
+    assert re.search(
+        r"line \d+: GROUP_QUOTA_optics.lasers brings the quotas within optics to 3", shown.stderr
+    )
     assert "brings the quotas within optics" in pool.logs() and "not supported" not in pool.logs()
     assert json.loads(pool.output(sys.executable, "-c", API)) == [[30, 4, 99], 2, 2]
     assert pool.output("condor_userprio", "-name", "express", "ann@lab", "-af", "PriorityFactor") == "5.0"
@@ -80,7 +85,10 @@ def test_accounts_are_shown_set_kept_through_a_crash_and_backed_up(make_pool):
     ("content", "complaint"),
     [
         ("", "Cannot read the accounts"),
-        ('{"format": 1, "at": 0, "accounts": {"": {"ann@lab": {"priority": -1}}}}', "Cannot read the accounts"),
+        (
+            '{"format": 1, "at": 0, "accounts": {"": {"ann@lab": {"priority": -1}}}}',
+            "Cannot read the accounts",
+        ),
         ('{"format": 2}', "has format 2"),
     ],
 )

@@ -36,7 +36,9 @@ def simulated(tmp_path, workload, config=""):
 def test_two_configurations_are_compared_as_json_and_as_a_table(tmp_path):
     (tmp_path / "w.toml").write_text(WORKLOAD)
     (tmp_path / "open.conf").write_text("")
-    (tmp_path / "capped.conf").write_text("GROUP_NAMES = a b\nGROUP_QUOTA_a = 2\nGROUP_QUOTA_b = 2\nGROUP_QUOTA_c = 1")
+    (tmp_path / "capped.conf").write_text(
+        "GROUP_NAMES = a b\nGROUP_QUOTA_a = 2\nGROUP_QUOTA_b = 2\nGROUP_QUOTA_c = 1"
+    )
     command = ["kuntur", "simulate", "w.toml", "-c", "open.conf", "-c", "capped.conf"]
     first, second = json.loads(run(*command, "--json", cwd=tmp_path).stdout)["runs"]
     assert [round(each["duration_s"] / 3600, 2) for each in (first, second)] == [3, 4]
@@ -53,7 +55,9 @@ def test_two_configurations_are_compared_as_json_and_as_a_table(tmp_path):
 
 def test_a_small_copy_of_the_example_keeps_its_promises(tmp_path):
     text = (MONTH / "month.toml").read_text().replace("days = 30", "days = 1")
-    text = text.replace("count = 40", "count = 3").replace("users = 10, waiting = 20", "users = 2, waiting = 9")
+    text = text.replace("count = 40", "count = 3").replace(
+        "users = 10, waiting = 20", "users = 2, waiting = 9"
+    )
     made = simulated(tmp_path, text, (MONTH / "site.conf").read_text())
     assert named(made["machines"])["wn"]["utilization"] > 0.95
     assert named(made["categories"])["express"]["wait_max_s"] < 0.1
@@ -100,7 +104,7 @@ def test_a_mistake_is_named(tmp_path, old, new, complaint):
 
 def test_a_pool_replays_its_own_history_and_so_do_its_files(make_pool):
     pool = make_pool("NUM_CPUS = 2\nSTARTD_ATTRS = HasDish\nHasDish = true")
-    pool.submit("executable = /bin/true\nlog = log\nrequirements = HasDish\n+JobCategory = \"quick\"\nqueue 3")
+    pool.submit('executable = /bin/true\nlog = log\nrequirements = HasDish\n+JobCategory = "quick"\nqueue 3')
     pool.finish("log")
     pool.becomes("1\n1\n1", "condor_history", "-af", "ClusterId")
     (live,) = json.loads(pool.output("kuntur", "simulate", "--json"))["runs"]

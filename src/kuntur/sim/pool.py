@@ -115,11 +115,11 @@ class Pool:
 
 
 @functools.lru_cache(1000)
-def submission_of(text: str, configure: Configure = bare_config) -> requests.Submission:
+def submission_of(text: str, configure: Configure = bare_config, user: str = "nobody") -> requests.Submission:
     """What condor_submit would send for a submit file of one cluster. It still needs its two ids."""
     config = configure("SUBMIT", "desk", "")
     commands = _access_point_settings("desk", "", configure).submit_commands
-    site = Site.here(config, commands)._replace(user="nobody", directory="/home", now=int(WALL_START))
+    site = Site.here(config, commands)._replace(user=user, directory="/home", now=int(WALL_START))
     submission = Submission(Description(site), config, Checks(UnseenFiles()), lambda: 1)
     submission.read(text, "job.sub")
     (cluster,) = submission.clusters

@@ -42,6 +42,8 @@ class Ledger:
         self.factories: set[int] = set()
         self.events: dict[str, list[str]] = {}
         self.fates: dict[AttemptId, Fate] = {}
+        self.stopped: set[AttemptId] = set()
+        """An attempt may be stopped before it has reached its machine, and so before it has a fate."""
 
     def latest(self, job: JobId) -> Seen | None:
         return self.queue.get(job) or self.departed.get(job)
@@ -52,7 +54,7 @@ class Fate:
 
     def __init__(self, sandbox: Sandbox, began_at: float) -> None:
         self.sandbox, self.began_at = sandbox, began_at
-        self.has_run = self.is_spoiled = self.is_stopped = self.is_delivered = self.is_accepted = False
+        self.has_run = self.is_spoiled = self.is_delivered = self.is_accepted = False
         self.code: int | None = None
 
 
@@ -151,8 +153,8 @@ class Referee(Observer):
         for path, texts in batch.writes.events.items():
             ledger.events.setdefault(path, []).extend(texts)
         for _, message in batch.sends:
-            if isinstance(message, Stop) and (fate := ledger.fates.get(message.attempt)):
-                fate.is_stopped = True
+            if isinstance(message, Stop):
+                ledger.stopped.add(message.attempt)
         for job, now in (queue | departed).items():
             before = ledger.queue.pop(job, None)
             if now != before:
@@ -178,14 +180,15 @@ class Referee(Observer):
             assert fate.is_delivered or not fate.sandbox.transfers, f"{attempt} was accepted without output"
             fate.is_accepted = True
         if fate and now.holds != before.holds:
-            fate.is_stopped = True
+            self.ledger(fate.sandbox.access_point).stopped.add(attempt)
         if now.epoch == before.epoch or not fate or fate.is_accepted or fate.is_spoiled:
             return
         assert not fate.is_delivered, f"{job} runs again, though the output of {attempt} was put in place"
         may_outgrow = "RetryRequestMemory" in fate.sandbox.job
         is_unwanted = Ad(fate.sandbox.machine.terms.machine).evaluate("MayEvict", fate.sandbox.job) is True
         is_unwanted = is_unwanted or fate.sandbox.job.lookup("acctgroupuser") == GUEST
-        is_excused = not fate.has_run or fate.is_stopped or may_outgrow or is_unwanted
+        is_stopped = attempt in self.ledger(fate.sandbox.access_point).stopped
+        is_excused = not fate.has_run or is_stopped or may_outgrow or is_unwanted
         is_excused = is_excused or self._may_have_lost_lease(fate)
         assert is_excused, f"{job} runs again, though nothing was wrong with {attempt}"
 

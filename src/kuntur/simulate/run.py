@@ -8,9 +8,12 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from kuntur.ap.core.batch import Writes
+from kuntur.ap.store import Chunk, Mark
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config, load
 from kuntur.model.errors import Refused
+from kuntur.sim.access_point import MemoryStore
 from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.execution_point import ExecutionPoint
 from kuntur.sim.network import Network
@@ -73,6 +76,13 @@ def configuration(path: str | None, subsystem: str) -> Config:
     return load(subsystem, environ={"CONDOR_CONFIG": path or "ONLY_ENV"})
 
 
+class _NoStore(MemoryStore):
+    """Nothing crashes, so nothing need be kept."""
+
+    def commit(self, writes: Writes, marks: dict[str, Mark | None], written: list[int]) -> list[Chunk]:
+        return []
+
+
 class Run(Observer):
     def __init__(self, study: Study, path: str | None) -> None:
         self._study, self._path = study, path
@@ -90,6 +100,8 @@ class Run(Observer):
         self._manager = self._add_manager()
         self._access_point = self._pool.add_access_point(HEAD)
         self._access_point.settings = dataclasses.replace(self._access_point.settings, idle_looks_s=NEVER_S)
+        self._access_point.store.db.close()
+        self._access_point.store = _NoStore()
         for machine in study.machines:
             self._add_machine(machine)
         self._users = Process(Host(self._world, "desk"), "users")
@@ -176,7 +188,7 @@ class Run(Observer):
                 waiting -= 1
 
     def _submit(self, job: Job, on_start: Callable[[], None]) -> bool:
-        template = submission_of(f"{job.submit}\n{_SUBMIT}\nqueue", self._configure)
+        template = submission_of(f"{job.submit}\n{_SUBMIT}\nqueue", self._configure, job.owner)
         ad = template.ad | job.attributes | {"Arguments": f"{job.runtime_s!r} 0"}
         core = self._access_point.ready()
         cluster = core.submissions.reserve(job.owner)

@@ -30,8 +30,10 @@ def update_due(drain: Drain, now: float) -> None:
 
 
 def may_begin(negotiator: Negotiator) -> bool:
-    most = math.ceil(negotiator.settings.drain_fraction * len(negotiator.roots))
-    return len(negotiator.drains) < most and bool(negotiator.pool.starts)
+    """What drains keep idle is at most what their jobs need, so that is what is bounded."""
+    fraction, pool = negotiator.settings.drain_fraction, negotiator.shares.tree.root
+    has_room = pool.reserved < fraction * pool.quota if negotiator.drains else fraction > 0
+    return has_room and bool(negotiator.pool.starts)
 
 
 def plan(negotiator: Negotiator) -> Iterator[Drain | None]:

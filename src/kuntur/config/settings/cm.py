@@ -70,7 +70,7 @@ SETTINGS = (
     Setting("NEGOTIATOR_DRAIN_AFTER", "real", "30",
             "Seconds for which smaller jobs may overtake a large one before a machine drains for it."),
     Setting("NEGOTIATOR_DRAIN_FRACTION", "real", "0.05",
-            "The part of a negotiator's slots that may drain at once, rounded up. 0 turns draining off."),
+            "No further drain begins while those under way are for this part of the pool. 0 allows none."),
 
     Setting("NEGOTIATOR", "path", "condor_negotiator",
             "Another name in DAEMON_LIST that is set to this is a further negotiator."),
