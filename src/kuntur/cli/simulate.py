@@ -35,6 +35,7 @@ Machines = Annotated[
 ]
 Days = Annotated[float | None, typer.Option(min=0.00001, max=3660, help="Stop after so long.")]
 Seed = Annotated[int, typer.Option(help="Another number draws other jobs from the same description.")]
+Html = Annotated[str | None, typer.Option(metavar="FILE", help="Also draw the results, as one web page.")]
 
 
 def simulate(
@@ -44,6 +45,7 @@ def simulate(
     machines: Machines = None,
     days: Days = None,
     seed: Seed = 0,
+    html: Html = None,
     as_json: Json = False,
     name: Name = None,
     pool: Pool = None,
@@ -78,6 +80,11 @@ def simulate(
         reports.append(report.report(label, each.to_the_end(functools.partial(_show_day, label))))
     _progress("")
     _print(reports, as_json)
+    if html:
+        from kuntur.web.comparison import page_of
+
+        with open(html, "wb") as file:
+            file.write(page_of(reports))
 
 
 def _history(paths: list[str] | None, name: str | None, pool: str | None) -> Iterator[Ad]:

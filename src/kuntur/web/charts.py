@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from kuntur.web import formats
@@ -32,23 +32,59 @@ class Part(NamedTuple):
     length: float
 
 
+class Axis(NamedTuple):
+    steps: list[str]
+    """When each begins."""
+    ticks: list[Mark]
+
+
+def clock_axis(times: range) -> Axis:
+    start, length = times.start, times.stop - times.start
+    step = next((each for each in _TICK_STEPS_S if length / each <= _TICKS_MAX), _TICK_STEPS_S[-1])
+    first = start + -(start + time.localtime(start).tm_gmtoff) % min(step, 86400)
+    shape = "%H:%M" if step < 86400 else "%b %-d"
+    ticks = (
+        Mark(round(100 * (at - start) / length, 2), time.strftime(shape, time.localtime(at)))
+        for at in range(first, times.stop, step)
+    )
+    return Axis(list(map(formats.moment, times)), [tick for tick in ticks if 2 < tick.at < 96])
+
+
+def elapsed_axis(step_s: float, steps: int) -> Axis:
+    length = step_s * steps
+    unit = next((each for each in (86400, 3600, 60) if length >= 2 * each), 1)
+    tick_s = int(unit * _round_step(max(1, length / unit / _TICKS_MAX)))
+    ticks = [Mark(round(100 * at / length, 2), formats.span(at)) for at in range(0, int(length), tick_s)]
+    return Axis([formats.span(step * step_s) for step in range(steps)], ticks)
+
+
 class TimeChart:
-    """Series stacked over equal steps of time. Paths have one unit of width for each step."""
+    """Series stacked over equal steps of time. Paths have one unit of width for each step.
+
+    The scale goes up to the `ceiling`, which is drawn, and to `reach`, so that two charts can share it.
+    """
 
     def __init__(
-        self, series: Sequence[Series], times: range, *, has_gaps: bool = False, ceiling: float = 0
+        self,
+        series: Sequence[Series],
+        axis: Axis,
+        *,
+        has_gaps: bool = False,
+        ceiling: float = 0,
+        reach: float = 0,
     ) -> None:
         self.series = [each for each in series if any(each.values)]
-        self.times, self._gap = times, _BAR_GAP if has_gaps else 0
-        self.totals = [sum(each.values[step] for each in self.series) for step in range(len(times))]
-        rise = _round_step(max(*self.totals, ceiling, 4) / 4)
-        rises = math.ceil(max(*self.totals, ceiling, 1) / rise - 1e-9)
+        self.axis, self._gap = axis, _BAR_GAP if has_gaps else 0
+        self.totals = [sum(each.values[step] for each in self.series) for step in range(len(axis.steps))]
+        highest = max(*self.totals, ceiling, reach, 1)
+        rise = _round_step(max(highest / 4, 1))
+        rises = math.ceil(highest / rise - 0.01)
         self._top = rise * rises
         self.levels = [Mark(self._height(rise * each), _brief(rise * each)) for each in range(rises + 1)]
         self.ceiling = Mark(self._height(ceiling), formats.number(ceiling)) if ceiling else None
 
     def paths(self) -> Iterable[tuple[Series, str]]:
-        below = [0.0] * len(self.times)
+        below = [0.0] * len(self.totals)
         for series in self.series:
             above = [low + value for low, value in zip(below, series.values, strict=True)]
             yield (
@@ -61,18 +97,6 @@ class TimeChart:
                 ),
             )
             below = above
-
-    def ticks(self) -> list[Mark]:
-        """At round local times, clear of the edges."""
-        start, length = self.times.start, self.times.stop - self.times.start
-        step = next((each for each in _TICK_STEPS_S if length / each <= _TICKS_MAX), _TICK_STEPS_S[-1])
-        first = start + -(start + time.localtime(start).tm_gmtoff) % min(step, 86400)
-        shape = "%H:%M" if step < 86400 else "%b %-d"
-        marks = (
-            Mark(round(100 * (at - start) / length, 2), time.strftime(shape, time.localtime(at)))
-            for at in range(first, self.times.stop, step)
-        )
-        return [mark for mark in marks if 2 < mark.at < 96]
 
     def _height(self, value: float) -> float:
         return round(100 - 100 * value / self._top, 2)
@@ -94,6 +118,21 @@ def bars(rows: dict[str, Sequence[float | None]], show: Callable[[float], str]) 
         ]
         for name, values in rows.items()
     }
+
+
+def tones_of(sizes: Mapping[str, float]) -> dict[str, str]:
+    """For the largest. By name, so that colours stay put while they overtake each other."""
+    largest = sorted(sizes, key=lambda name: -sizes[name])[: len(TONES)]
+    return dict(zip(sorted(largest), TONES, strict=False))
+
+
+def stack(values: Mapping[str, Sequence[float]], tones: Mapping[str, str]) -> list[Series]:
+    """Those that have no tone are summed."""
+    others = [each for name, each in values.items() if name not in tones]
+    return [
+        *(Series(name, tone, values[name]) for name, tone in tones.items() if name in values),
+        Series("others", "rest", [sum(step) for step in zip(*others, strict=True)]),
+    ]
 
 
 def parts(amounts: Iterable[tuple[str, float]], whole: float = 0) -> list[Part]:

@@ -43,7 +43,8 @@ def moment(timestamp: float) -> str:
 
 
 def megabytes(count: float) -> str:
-    for unit in ("MB", "GB"):
+    count *= 1024
+    for unit in ("KB", "MB", "GB"):
         if count < 1024:
             return f"{number(count)} {unit}"
         count /= 1024

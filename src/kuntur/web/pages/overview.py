@@ -3,7 +3,7 @@
 from kuntur.classad import ad_from_wire
 from kuntur.model.errors import Unreachable
 from kuntur.web.activity import ENDINGS, PERIODS
-from kuntur.web.charts import TONES, Series, TimeChart
+from kuntur.web.charts import Series, TimeChart, clock_axis, stack, tones_of
 from kuntur.web.inventory import all_machines, together
 from kuntur.web.visit import View, Visit
 
@@ -18,7 +18,10 @@ def show(visit: Visit) -> View:
     except Unreachable as error:  # jobs run on without it
         machines, trouble = [], str(error)
     whole = together(machines)
-    tones = _tones(report.cores)
+    axis, tones = (
+        clock_axis(report.times),
+        tones_of({owner: sum(used) for owner, used in report.cores.items()}),
+    )
     endings = [Series(ending, ending, report.endings[ending]) for ending in ENDINGS]
     shown = {
         "period": period,
@@ -28,25 +31,11 @@ def show(visit: Visit) -> View:
         "machines": len(machines),
         "whole": whole,
         "read_back_to": report.read_back_to,
-        "cores": TimeChart(_by_owner(report.cores, tones), report.times, ceiling=whole.total["Cpus"]),
-        "gpus": TimeChart(_by_owner(report.gpus, tones), report.times, ceiling=whole.total["GPUs"]),
-        "endings": TimeChart(endings, report.times, has_gaps=True),
+        "cores": TimeChart(stack(report.cores, tones), axis, ceiling=whole.total["Cpus"]),
+        "gpus": TimeChart(stack(report.gpus, tones), axis, ceiling=whole.total["GPUs"]),
+        "endings": TimeChart(endings, axis, has_gaps=True),
         "failed": sum(report.endings["failed"]),
         "stalled": [(ad_from_wire(ad), count) for ad, count in glance["stalled"]],
         "latest": [each | {"ad": ad_from_wire(each["ad"])} for each in glance["latest"]],
     }
     return View("overview.html", shown)
-
-
-def _tones(used: dict[str, list[float]]) -> dict[str, str]:
-    """For the largest users. By name, so that colours stay put while they overtake each other."""
-    largest = sorted(used, key=lambda owner: -sum(used[owner]))[: len(TONES)]
-    return dict(zip(sorted(largest), TONES, strict=False))
-
-
-def _by_owner(used: dict[str, list[float]], tones: dict[str, str]) -> list[Series]:
-    others = [values for owner, values in used.items() if owner not in tones]
-    return [
-        *(Series(owner, tone, used[owner]) for owner, tone in tones.items() if owner in used),
-        Series("others", "rest", [sum(step) for step in zip(*others, strict=True)]),
-    ]
