@@ -14,6 +14,7 @@ from kuntur.keeper.messages import Cause, Limits
 
 _DAEMONS = "kuntur-daemons"
 """In v2 only a leaf may hold processes, so the pool's own move into one."""
+_MASTER = os.getppid()  # later it may be init
 _V1_CONTROLLERS = ("memory", "cpu", "cpuacct")
 _CPU_WEIGHT_MAX, _CPU_SHARES_MAX = 10_000, 262_144
 _ABANDONED_SECONDS = 60
@@ -189,7 +190,7 @@ def _enable_controllers(folder: str) -> None:
 def _vacate(folder: str) -> None:
     """Only a cgroup that was given to the pool is rearranged: it holds the pool, and what started that."""
     starters = processes.ancestors(os.getpid())
-    ours = {*starters, *processes.family([os.getppid()])}
+    ours = {*starters, *processes.family([_MASTER])}
     members = list(map(int, processes.read(f"{folder}/cgroup.procs").split()))
     if any(pid not in ours and os.getpid() not in processes.ancestors(pid) for pid in members):
         raise OSError(errno.EBUSY, "The cgroup has other programs in it")

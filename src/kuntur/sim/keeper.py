@@ -72,10 +72,17 @@ class Keeper(Process):
                 self._end(program, Cause.KILLED)
             elif now >= program.gives_in_at:
                 self._end(program, Cause.STOPPED, signal=program.signal)
+            elif now >= program.done_at and self._runs_out_of_memory(program):
+                self._observer.spoiled(program.sandbox)
+                self._end(program, self.world.random.choice((Cause.OVER_MEMORY, Cause.SHORT_OF_MEMORY)))
             elif now >= program.done_at:
                 self._end(program, program.cause, code=int(self.world.random.choice(request.argv[2:])))
             else:
                 self.set_alarm(min(lease_ends_at, program.kill_at, program.gives_in_at, program.done_at))
+
+    def _runs_out_of_memory(self, program: _Program) -> bool:
+        is_hungry = program.request.executable.endswith(b"hungry")
+        return is_hungry and program.cause is Cause.OWN and self.world.random.random() < 0.5
 
     def _accept(self, end: End) -> None:
         if self._role:

@@ -13,6 +13,7 @@ from kuntur.ep.core.launch import Launch
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import AttemptId
+from kuntur.model.states import Phase
 from kuntur.protocol.claims import Failed
 from kuntur.sim.network import Network
 from kuntur.sim.observer import Observer
@@ -101,6 +102,8 @@ class Sandboxes:
             keeps_files = sandbox.job.lookup("whentotransferoutput") == "ON_EXIT_OR_EVICT"
             serve = serve if order.will_rerun and keeps_files else None
         await Sleep(self._world.between(0.0001, 0.01))
+        if isinstance(order, actions.Prepare) and order.attempt.proc % 2:
+            self._machine.handle(events.Preparing(key, Phase.PULLING_IMAGE))
         if serve and sandbox.transfers and (failed := await self._transfer(sandbox, serve)):
             done = events.FilesFailed(key, failed)
         del self._moving[key]

@@ -28,6 +28,7 @@ _KINDS = (
     ("request_gpus = 1", "0"),
     ("executable = /bin/stubborn", "0"),
     ("executable = /bin/missing", "0"),
+    ("executable = /bin/hungry", "0"),
     ("max_retries = 2", "0 1"),
     ("max_materialize = 2", "0"),
     ("max_idle = 1", "0"),

@@ -4,8 +4,7 @@ import contextlib
 import errno
 import logging
 import os
-import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import cached_property
 
 import msgspec
@@ -17,16 +16,17 @@ from kuntur.ep.files import outputs
 from kuntur.ep.files.cache import Shelf
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.courier import Courier
-from kuntur.ep.files.credentials import Refresher, credential_variables
+from kuntur.ep.files.credentials import Refresher
+from kuntur.ep.files.failures import SandboxError, ending, launcher_failing, transfer_failing
 from kuntur.ep.files.inputs import Input
 from kuntur.ep.files.launching import Launching
+from kuntur.ep.files.plain import plain_launch
 from kuntur.ep.files.quarters import IMAGES, Quarters
 from kuntur.ep.files.site import Site
 from kuntur.ep.files.streams import Streams
 from kuntur.ep.files.urls import move_urls
 from kuntur.ep.launchers.base import LaunchError, Recipe, Task
 from kuntur.keeper.messages import Limits
-from kuntur.model.errors import Refused
 from kuntur.model.holds import DISK_SUBCODE, HoldCode
 from kuntur.model.ids import AttemptId
 from kuntur.model.states import Phase
@@ -34,28 +34,18 @@ from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
 from kuntur.transfer.agents.base import CHORE_ERRORS, FileAgent, Lane
-from kuntur.transfer.chirp import SOCKET_VARIABLE
 from kuntur.transfer.chores.collecting import end_of_stderr, last_words
 from kuntur.transfer.chores.scratch import make_scratch, remove_all
-from kuntur.transfer.faults import Fault, TransferError, explain, fault_of
+from kuntur.transfer.faults import TransferError, fault_of
 from kuntur.transfer.folders import tree_bytes, used_bytes, write_file
 from kuntur.transfer.plan import (
     CHIRP_CONFIG,
     JOB_AD,
     MACHINE_AD,
-    STDERR,
-    STDOUT,
     WRAPPER_ERROR,
     Plan,
-    base_name,
 )
 from kuntur.transfer.plugins import Errand
-
-
-class SandboxError(Exception):
-    def __init__(self, failed: Failed) -> None:
-        super().__init__(failed.reason)
-        self.failed = failed
 
 
 class State(msgspec.Struct, array_like=True, gc=False):
@@ -122,7 +112,7 @@ class Sandbox:
             self._limits = self._commons.settings.limits.for_job(self._plan.ad, self._slot)
         launchers, launcher = self._commons.launchers, None
         if need := launchers.need_of(self._plan.ad, self._slot):
-            with self._launcher_failing():
+            with launcher_failing(self._slot):
                 launcher = await launchers.offering(need)
         has_credentials = self._plan.tokens or self._plan.proxy
         files = {JOB_AD: printer.job(self._plan.ad), MACHINE_AD: printer.slot(self._slot)}
@@ -147,7 +137,7 @@ class Sandbox:
                 with self._failing(Direction.OUTPUT, HoldCode.UnableToOpenOutputStream):
                     await self._streams.open()
         if launcher:
-            with self._launcher_failing():
+            with launcher_failing(self._slot):
                 self._launching = await Launching.prepare(launchers, launcher, self._task(announce))
             if self._limits and self._limits.memory_mb:
                 self._limits.memory_mb += launcher.overhead_mb
@@ -188,11 +178,11 @@ class Sandbox:
         if exited.code and self._commons.settings.has_wrapper:
             await self._check_wrapper()
         if self._has_volume and (used_kb := await self.disk_kb()) > (given_kb := self._slot.integer("Disk")):
-            with self._launcher_failing():
+            with launcher_failing(self._slot):
                 reason = over_limit(self._plan.ad, "Disk", given_kb, used_kb)
                 raise LaunchError(reason, HoldCode.JobOutOfResources, DISK_SUBCODE)
         if self._launching:
-            with self._launcher_failing():
+            with launcher_failing(self._slot):
                 await self._launching.conclude(exited)
         if not self.transfers:
             return
@@ -212,8 +202,7 @@ class Sandbox:
             if not succeeded and failed.hold_subcode == errno.ENOENT:
                 with contextlib.suppress(*CHORE_ERRORS):
                     reason = (
-                        _ending(exited, await self._lane.run(end_of_stderr, self._plan, self.scratch))
-                        + reason
+                        ending(exited, await self._lane.run(end_of_stderr, self._plan, self.scratch)) + reason
                     )
             raise SandboxError(Failed(reason, failed.hold_code, failed.hold_subcode, exited)) from None
 
@@ -231,7 +220,7 @@ class Sandbox:
         if self.transfers and will_rerun and self._plan.when == "ON_EXIT_OR_EVICT":
             wanted = self._plan.checkpoint_files
             if self._launching:
-                with self._launcher_failing():
+                with launcher_failing(self._slot):
                     wanted = await self._launching.launcher.saved(self._launching.task)
             with self._failing(Direction.OUTPUT, HoldCode.TransferOutputError):
                 await outputs.send_checkpoint(self._site, self._snapshot, wanted)
@@ -360,73 +349,9 @@ class Sandbox:
             logging.warning("Attempt %s has lost Chirp: %s", self._attempt, error)
 
     def _plan_launch(self) -> Launch:
-        plan, scratch = self._plan, self.scratch
-        cwd = scratch if self.transfers else plan.ad.text("RemoteIwd") or plan.iwd
-        paths = [plan.ad.text(name) or os.devnull for name in ("Cmd", "In", "Out", "Err")]
-        if self.transfers or plan.spooled:
-            errors = STDERR if STDERR in plan.standard_files else STDOUT
-            arrived = [
-                plan.executable and base_name(plan.executable),
-                plan.stdin and base_name(plan.stdin),
-                plan.stdout and STDOUT,
-                plan.stderr and errors,
-            ]
-            paths = [name or path for name, path in zip(arrived, paths, strict=True)]
-        executable, stdin, stdout, stderr = (path if path[0] == "/" else f"{cwd}/{path}" for path in paths)
-        environment = {
-            "_CONDOR_SCRATCH_DIR": scratch,
-            "_CONDOR_JOB_AD": f"{scratch}/{JOB_AD}",
-            "_CONDOR_MACHINE_AD": f"{scratch}/{MACHINE_AD}",
-            "_CONDOR_JOB_IWD": cwd,
-            "_CONDOR_CHIRP_CONFIG": f"{scratch}/{CHIRP_CONFIG}",
-            SOCKET_VARIABLE: f"{self._cookie} {self._commons.chirp.address}",
-            "TMPDIR": scratch,
-            "TMP": scratch,
-            "TEMP": scratch,
-            **credential_variables(plan, scratch),
-        }
-        if self._commons.settings.has_wrapper:
-            environment["_CONDOR_WRAPPER_ERROR_FILE"] = f"{scratch}/{WRAPPER_ERROR}"
-            executable = paths[0] if plan.ad.boolean("PreserveRelativeExecutable") else executable
-        # In a sandbox they are new or restored. On a shared file system they hold an earlier attempt's words.
-        append = self.transfers or (not plan.erases_streams and plan.ad.integer("NumJobStarts") > 0)
-        return Launch(
-            executable, cwd, stdin, stdout, stderr, append, environment, self._account, self._limits
+        return plain_launch(
+            self._commons, self._plan, self.scratch, self.transfers, self._cookie, self._account, self._limits
         )
 
-    @contextlib.contextmanager
-    def _launcher_failing(self) -> Iterator[None]:
-        where = f"Error from {self._slot.text('Name')}"
-        try:
-            yield
-        except LaunchError as error:
-            raise SandboxError(Failed(f"{where}: {error}", error.hold_code, error.subcode)) from None
-        except TransferError as error:  # of an image at a URL
-            hold_code = None if error.fault.passing else HoldCode.TransferInputError
-            raise SandboxError(Failed(f"{where}: {error}", hold_code, error.fault.errno)) from None
-        except (*CHORE_ERRORS, ValueError) as error:
-            hold_code = HoldCode.FailedToCreateProcess if isinstance(error, ValueError) else None
-            raise SandboxError(Failed(f"{where}: {error}", hold_code)) from None
-
-    @contextlib.contextmanager
-    def _failing(self, direction: Direction, code: HoldCode) -> Iterator[None]:
-        try:
-            try:
-                yield
-            except OSError as error:
-                raise TransferError(fault_of("using file", error.filename or self.scratch, error)) from None
-            except (ValueError, Refused) as error:  # such as a null byte in a name
-                raise TransferError(Fault(str(error), errno.EINVAL)) from None
-        except TransferError as error:
-            access_point = self._plan.ad.text("GlobalJobId").partition("#")[0]
-            reason = explain(direction, error, access_point, self._slot.text("Name"))
-            hold_code = None if error.fault.passing else error.fault.hold_code or code
-            raise SandboxError(Failed(reason, hold_code, error.fault.errno)) from None
-
-
-def _ending(exited: Exited, stderr: str) -> str:
-    if exited.signal is None:
-        how = f"exited with code {exited.code}"
-    else:
-        how = f"was killed by signal {exited.signal} ({signal.strsignal(exited.signal)})"
-    return f'The job {how}; its stderr ends: "{stderr}". ' if stderr else f"The job {how}. "
+    def _failing(self, direction: Direction, code: HoldCode) -> contextlib.AbstractContextManager[None]:
+        return transfer_failing(self._plan.ad, self._slot, self.scratch, direction, code)
