@@ -92,7 +92,7 @@ def test_the_table_has_just_the_routes_of_a_shared_pool(head):
         assert routes == ROUTES[role]
 
 
-@pytest.mark.parametrize("caller", ["no one", "another user", *OPENS])
+@pytest.mark.parametrize("caller", ["no one", "another user", *sorted(OPENS)])
 def test_each_route_over_tls(head, caller):
     if caller in OPENS:
         token, opened = head.token("carol@head", caller), OPENS[caller]
