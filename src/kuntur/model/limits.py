@@ -24,7 +24,7 @@ def _parse(listed: str) -> Limits:
     """As in HTCondor, an amount that is not a positive number counts as 1."""
     amounts: dict[str, float] = {}
     listed = listed.encode(errors="backslashreplace").decode()  # messages hold only UTF-8
-    for word in listed.lower().replace(",", " ").split():
+    for word in listed.encode(errors="backslashreplace").decode().lower().replace(",", " ").split():
         name, _, text = word.partition(":")
         amount = 1.0
         with contextlib.suppress(ValueError):

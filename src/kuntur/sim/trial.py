@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable, Coroutine
 from typing import Any
 
-from kuntur.sim import audit
+from kuntur.sim import audit, sharing
 from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.faults import Faults
 from kuntur.sim.network import Network
@@ -81,7 +81,8 @@ class Trial:
 
     def _build(self) -> None:
         world, pool, choose = self.world, self._pool, self.world.random.choice
-        pool.add_manager(choose(("hub", "ap1")), choose(("", "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION = true")))
+        early = choose(("", "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION = true\n"))
+        pool.add_manager(choose(("hub", "ap1")), early + choose(sharing.MANAGERS))
         for host in ("ap1", "ap2")[: choose((1, 1, 1, 2))]:
             access_point = pool.add_access_point(host, choose(_ACCESS_POINTS))
             access_point.commit_max_s = world.between(0.001, 0.2)

@@ -24,6 +24,7 @@ _ITS_OWN = re.compile(
     r"|cpus|memory|disk|gpus|my\w+|(slot|total|child|consumption|remote|assigned|available|entered)\w*"
     r"|\w*slot|\w*loadavg|machineresources|withinresourcelimits|numdynamicslots"
 )
+_POLICIES = ("Start", "Rank")
 _USUAL_RESOURCES = ("Cpus", "Memory", "Disk", "Swap")
 _OFF_THE_SLOTS = (Universe.LOCAL, Universe.SCHEDULER, Universe.GRID)
 
@@ -54,9 +55,16 @@ def machines_of(slots: Iterable[Ad], words: set[str]) -> list[Machine]:
     return [_machine(host, ads, words) for host, ads in by_host.items() if re.fullmatch(r"[\w.@-]+", host)]
 
 
-def words_of(jobs: Iterable[Job]) -> set[str]:
-    texts = {value["expr"] for job in jobs for value in job.attributes.values() if isinstance(value, dict)}
-    return {word for text in texts for word in re.findall(r"\w+", text.lower())}
+def words_in(texts: Iterable[str]) -> set[str]:
+    return {word for text in set(texts) for word in re.findall(r"\w+", text.lower())}
+
+
+def asked_by_jobs(jobs: Iterable[Job]) -> set[str]:
+    return words_in(each["expr"] for job in jobs for each in job.attributes.values() if isinstance(each, dict))
+
+
+def asked_by_slots(slots: Iterable[Ad]) -> set[str]:
+    return words_in(str(ad.get(name)) for ad in slots for name in _POLICIES)
 
 
 def _bearing_on_matches(ad: Ad, words: set[str]) -> list[str]:
@@ -91,4 +99,5 @@ def _machine(host: str, ads: list[Ad], words: set[str]) -> Machine:
     named = [each for each in first if each.lower() in words and not _ITS_OWN.fullmatch(each.lower())]
     values = {each: first.evaluate(each) for each in named}
     attributes = {each: to_stored(value) for each, value in values.items() if not isinstance(value, Special)}
+    attributes |= {each: first[each] for each in _POLICIES if each in first}
     return Machine(host, f"{total('Cpus')} cores", "\n".join(lines), attributes)

@@ -159,8 +159,10 @@ class Run(Observer):
     def _add_machine(self, machine: Machine) -> None:
         added = self._pool.add_machine(machine.host, machine.config)
         attributes: dict[str, Stored] = dict.fromkeys(_ABILITIES, True)
-        whole = Ad(attributes | added.terms.machine | machine.attributes).own()
-        reads_lists = any("child" in text.lower() for text in self._configs["STARTD"].values.values())
+        site = self._configs["STARTD"]
+        inherited = {name: value for name, value in machine.attributes.items() if not site.is_set(name)}
+        whole = Ad(attributes | added.terms.machine | inherited).own()
+        reads_lists = any("child" in text.lower() for text in site.values.values())
         added.terms = added.terms._replace(machine=whole, lists_parts=reads_lists)
         # Under the access point's own master, it needs no leases.
         home = self._access_point.settings

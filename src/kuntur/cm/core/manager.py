@@ -89,6 +89,8 @@ class CentralManagerCore:
             asker = request.access_point.name
             is_chosen = query.access_point in (None, asker) and query.submitter in (None, request.submitter)
             if is_chosen and request.waiting and (query.shapes is None or request.shape in query.shapes):
+                for negotiator in self.books.negotiators.values() if request in self._work.fresh else ():
+                    negotiator.admit(request)
                 about = {"access_point": asker, "shape": request.shape, "submitter": request.submitter}
                 yield about | self._reasons(request).in_full(self._proposals.deferred)._asdict()
 

@@ -126,9 +126,13 @@ class Negotiator:
         return self.queues.get(submitter, [])
 
     def freed(self) -> Iterator[Request]:
-        """Those for which there is room again."""
+        """Those for which there is room again, or which something else now stops."""
+        waits: dict[tuple[Charge, bool], Wait | None] = {}
+        draining = {drain.request for drain in self.drains.values()}
         for request, cap in list(self.capped.items()):
-            if self.obstacle(request, cap.charge) is None:
+            if (key := (cap.charge, request in draining)) not in waits:
+                waits[key] = self.obstacle(request, cap.charge)
+            if (wait := waits[key]) is None or wait.text != cap.wait.text:
                 del self.capped[request]
                 yield request
 

@@ -120,15 +120,17 @@ class Preemption:
     def _victim(self, request: Request, slot: Slot) -> _Victim | None:
         if slot.ad.lookup("state") != "Claimed" or slot.ad.lookup("activity") not in _BUSY:
             return None
-        return self._looks.take(request, lambda: self._grounds(request, slot))
-
-    def _grounds(self, request: Request, slot: Slot) -> _Victim | None:
         assert slot.charge
-        settings, shares, context = self._settings, self._shares, self._looks.context
-        gain = number(evaluate(slot.ad, "Rank", request.job, context)) - slot.ad.real("CurrentRank")
-        names = request.submitter, slot.charge.submitter
+        shares, names = self._shares, (request.submitter, slot.charge.submitter)
         ours, theirs = (shares.account(name).priority(shares.now) for name in names)
-        if gain < 0 or (gain == 0 and (ours >= theirs or not settings.preemption_requirements)):
+        if ours >= theirs and slot.root not in self._negotiator.pool.ranking:
+            return None
+        return self._looks.take(request, lambda: self._grounds(request, slot, names, ours < theirs))
+
+    def _grounds(self, request: Request, slot: Slot, names: tuple[str, str], is_better: bool) -> _Victim | None:
+        settings, context = self._settings, self._looks.context
+        gain = number(evaluate(slot.ad, "Rank", request.job, context)) - slot.ad.real("CurrentRank")
+        if gain < 0 or (gain == 0 and not (is_better and settings.preemption_requirements)):
             return None
         job, ad = (
             Ad(self._facts("Submitter", names[0]), request.job),

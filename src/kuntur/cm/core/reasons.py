@@ -38,9 +38,9 @@ class Reasons:
     def in_full(self, deferred: Iterable[Proposal]) -> Wait:
         """For a shape whose slots are all busy, also how many they are and who goes first."""
         wait, request = self.brief(deferred), self._request
-        if wait.cause is not Cause.BUSY:
+        suitable = list(self._suitable()) if wait.cause is Cause.BUSY else []
+        if not suitable:
             return wait
-        suitable = list(self._suitable())
         negotiator = next(each for each in self._negotiators if suitable[0] in each.roots)
         shares, queue = negotiator.shares, negotiator.queue(request.submitter)
         standing, account = shares.standing(request.submitter), shares.account(request.submitter)

@@ -2,11 +2,15 @@
 
 from bisect import bisect_left
 from collections.abc import Generator, Iterator
+from functools import cached_property
 
 from kuntur.cm.core.negotiator import Negotiator
 from kuntur.cm.core.requests import Request
 from kuntur.cm.core.shares import Charge, Standing
 from kuntur.cm.core.slots import Slot
+from kuntur.model.waits import Cause
+
+CLAIMS_PER_PAUSE = 32
 
 
 class Recalls:
@@ -14,49 +18,61 @@ class Recalls:
 
     def __init__(self, negotiator: Negotiator) -> None:
         self._negotiator, self._shares = negotiator, negotiator.shares
-        self._line: list[Standing] | None = None
         self._first_taker: dict[Slot, tuple[int, bool]] = {}
         """By root: how far down the line it has been offered, and whether the last one there wants it."""
 
     def due(self) -> Iterator[Slot | None]:
         """None is a place to pause."""
         for submitter, held in list(self._negotiator.holdings.items()):
-            verdicts: dict[Charge, tuple[bool, int, list[Request]]] = {}
-            for slot in list(held):
+            verdicts: dict[Charge, tuple[bool, int]] = {}
+            for count, slot in enumerate(list(held)):
+                if count % CLAIMS_PER_PAUSE == 0:
+                    yield None
                 if (charge := slot.charge) is None or charge.submitter != submitter:
                     continue
                 if charge not in verdicts:
                     verdicts[charge] = self._judge(charge)
-                    yield None
-                is_excess, ahead, unblocked = verdicts[charge]
-                if is_excess or unblocked or (ahead and (yield from self._is_wanted(slot.root, ahead))):
+                is_due, ahead = verdicts[charge]
+                if is_due or (ahead and (yield from self._is_wanted(slot.root, ahead))):
                     yield slot
 
-    def _judge(self, charge: Charge) -> tuple[bool, int, list[Request]]:
-        """Without that slot: whether a cap would refuse it, how many would stand ahead, and who of them would
-        have the room under a cap that they wait for."""
+    @cached_property
+    def _line(self) -> list[Standing]:
+        return sorted(map(self._shares.standing, self._negotiator.queues))
+
+    @cached_property
+    def _capped(self) -> dict[tuple[Cause, object], dict[Charge, Request]]:
+        """By the quota or limit that stops them: one request for each charge."""
+        capped: dict[tuple[Cause, object], dict[Charge, Request]] = {}
+        for request, (charge, wait, _) in self._negotiator.capped.items():
+            name = wait.facts.get("group") or wait.facts.get("limit")
+            capped.setdefault((wait.cause, name), {})[charge] = request
+        return capped
+
+    def _judge(self, charge: Charge) -> tuple[bool, int]:
+        """Without that slot: whether the room under some cap would not go back to it, and how many would
+        stand ahead of its submitter."""
         negotiator, shares = self._negotiator, self._shares
         has_rivals = len(negotiator.queues) > (charge.submitter in negotiator.queues)
-        if has_rivals and self._line is None:
-            self._line = sorted(map(shares.standing, negotiator.queues))
+        line = self._line if has_rivals else []
+        caps = [(Cause.QUOTA, group.name) for group in shares.account(charge.submitter).group.lineage()]
+        caps += [(Cause.CONCURRENCY_LIMIT, name) for name, _ in charge.limits]
+        rivals = [each for cap in caps for each in self._capped.get(cap, {}).items()]
+        negotiator.looks.count += len(rivals)
         with shares.without([charge]):
             standing = shares.standing(charge.submitter)
-            is_excess = shares.obstacle(charge) is not None
-            unblocked = [
-                request
-                for request, cap in negotiator.capped.items()
-                if request.submitter != charge.submitter
-                and negotiator.obstacle(request, cap.charge) is None
-                and shares.standing(request.submitter) < standing
-            ]
-        return is_excess, bisect_left(self._line, standing) if has_rivals and self._line else 0, unblocked
+            is_due = shares.obstacle(charge) is not None or any(
+                shares.standing(wanted.submitter) < standing and negotiator.obstacle(request, wanted) is None
+                for wanted, request in rivals
+                if wanted.submitter != charge.submitter
+            )
+        return is_due, bisect_left(line, standing)
 
     def _is_wanted(self, root: Slot, ahead: int) -> Generator[None, None, bool]:
         """Whether one of the first so many in the line has a job that could run there."""
-        assert self._line
         negotiator = self._negotiator
         offered, is_wanted = self._first_taker.get(root, (0, False))
-        empty = root.when_empty()
+        empty = root.when_empty() if offered < ahead and not is_wanted else root.ad
         while offered < ahead and not is_wanted:
             for request in list(negotiator.queue(self._line[offered][3])):
                 if request.unmet > 0 and not request.suits_no_slot and request not in negotiator.capped:
