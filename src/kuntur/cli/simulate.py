@@ -3,7 +3,6 @@
 import functools
 import json
 import os
-import re
 import sys
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -59,19 +58,18 @@ def simulate(
 
     if config and len(config) > 2:
         raise KunturError("Give one configuration, or two to compare")
+    if not (config or workload or history):
+        config = load().files[:1]
     paths: list[str | None] = [os.path.abspath(path) for path in config or ()] or [None]
-    words = {
-        word
-        for path in paths
-        for value in run.configuration(path, "COLLECTOR").values.values()
-        for word in re.findall(r"\w+", value.lower())
-    }
     chosen = read_workload(workload, seed) if workload else study.Study([], [])
+    slots = list(_slots(machines, pool)) if machines or not chosen.machines else []
+    settings = [run.configuration(path, "COLLECTOR").values for path in paths]
+    words = replay.words_in(value for each in settings for value in each.values()) | replay.asked_by_slots(
+        slots
+    )
     jobs = replay.jobs_of(_history(history, name, pool), words) if history or not chosen.sources else []
     chosen.sources += [replay.source_of(jobs)] if jobs else []
-    if machines or not chosen.machines:
-        slots = ads_in_file(machines) if machines else CentralManager(load(), pool).query(["Machine"]).ads()
-        chosen.machines += replay.machines_of(slots, words | replay.words_of(jobs))
+    chosen.machines += replay.machines_of(slots, words | replay.asked_by_jobs(jobs))
     chosen.duration_s = days * 86400 if days else chosen.duration_s
     chosen.check()
     runs = [run.Run(chosen, path) for path in paths]  # so that a mistake in the second shows at once
@@ -85,6 +83,10 @@ def simulate(
 
         with open(html, "wb") as file:
             file.write(page_of(reports))
+
+
+def _slots(path: str | None, pool: str | None) -> Iterator[Ad]:
+    return ads_in_file(path) if path else CentralManager(load(), pool).query(["Machine"]).ads()
 
 
 def _history(paths: list[str] | None, name: str | None, pool: str | None) -> Iterator[Ad]:

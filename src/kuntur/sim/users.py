@@ -9,6 +9,7 @@ from kuntur.model.errors import Unreachable
 from kuntur.model.ids import JobId
 from kuntur.model.states import Action, ActionResult
 from kuntur.protocol.requests import Act, Changes, Edit
+from kuntur.sim import sharing
 from kuntur.sim.access_point import AccessPoint
 from kuntur.sim.network import Network
 from kuntur.sim.pool import submission_of
@@ -47,6 +48,7 @@ _KINDS = (
     ("hold = true", "0"),
     ("next_job_start_delay = 4", "0"),
     ("next_job_start_delay = 30", "0"),
+    *sharing.KINDS,
     ("noop_job = $(Process) == 0", "0"),
 )
 _EDITS: tuple[Changes, ...] = ({"JobPrio": 5}, {"RequestMemory": 500}, {"RequestCpus": 1}, {"Color": "red"})

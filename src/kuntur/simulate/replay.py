@@ -60,7 +60,9 @@ def words_in(texts: Iterable[str]) -> set[str]:
 
 
 def asked_by_jobs(jobs: Iterable[Job]) -> set[str]:
-    return words_in(each["expr"] for job in jobs for each in job.attributes.values() if isinstance(each, dict))
+    return words_in(
+        each["expr"] for job in jobs for each in job.attributes.values() if isinstance(each, dict)
+    )
 
 
 def asked_by_slots(slots: Iterable[Ad]) -> set[str]:

@@ -127,7 +127,9 @@ class Preemption:
             return None
         return self._looks.take(request, lambda: self._grounds(request, slot, names, ours < theirs))
 
-    def _grounds(self, request: Request, slot: Slot, names: tuple[str, str], is_better: bool) -> _Victim | None:
+    def _grounds(
+        self, request: Request, slot: Slot, names: tuple[str, str], is_better: bool
+    ) -> _Victim | None:
         settings, context = self._settings, self._looks.context
         gain = number(evaluate(slot.ad, "Rank", request.job, context)) - slot.ad.real("CurrentRank")
         if gain < 0 or (gain == 0 and not (is_better and settings.preemption_requirements)):
