@@ -85,3 +85,9 @@ def test_version():
         r"\$CondorVersion: \d+\.\d+\.\d+ .*Kuntur.* \$\n\$CondorPlatform: \S+ \$\n", call(version.main)
     )
     assert call(version.main, "-opsys") == "LINUX\n"
+
+
+def test_trace_lists_the_values_that_were_replaced(root):
+    (root / "more").write_text("B = 0\na = $(A)0\n")
+    assert call(main, "-trace", "A") == f"# replaced: A = 1\n#  from: {root}/main, line 1\n10\n"
+    assert re.findall(r"replaced: (\w+)", call(main, "-trace")) == ["B", "A"]

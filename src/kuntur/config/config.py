@@ -12,7 +12,7 @@ from kuntur.config.conditions import literal_truth
 from kuntur.config.detected import DETECTED
 from kuntur.config.errors import ConfigError, Origin, excerpt
 from kuntur.config.lines import BLANKS, split_words
-from kuntur.config.macros import Macros, Verbatim
+from kuntur.config.macros import Definition, Macros, Verbatim
 from kuntur.config.settings import SETTINGS
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ class Config(Macros):
         self.files: list[str] = []  # in the order read
         self.notices: list[str] = []  # from `warning :` lines and the like
         self.given_defaults: dict[str, str] = {}
+        self.replaced: list[tuple[Definition, str]] = []  # with their values, in the order replaced
         self._address(subsystem, local_name)
 
     def seen_by(self, subsystem: str, local_name: str | None) -> Config:
@@ -51,6 +52,11 @@ class Config(Macros):
             self.given_defaults["localname"] = local_name
             prefixes[:0] = [f"{subsystem}.{local_name}.", f"{local_name}."]
         self._prefixes = (*(prefix.lower() for prefix in prefixes), "")
+
+    def define(self, name: str, value: str, origin: Origin) -> None:
+        if earlier := self.definitions.get(name.lower()):
+            self.replaced.append((earlier, self.values.get(name.lower(), "")))
+        super().define(name, value, origin)
 
     def lookup(self, key: str) -> str | None:
         winner = self.winning_key(key)

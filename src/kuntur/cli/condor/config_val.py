@@ -19,6 +19,7 @@ OPTIONS = (
     Option("ev|aluate", "", "evaluate them as ClassAd expressions"),
     Option("def|ault", "", "print the defaults, whatever was set"),
     Option("v|erbose", "", "say where each was set"),
+    Option("tr|ace", "", "also list the values that later lines replaced, and where each was set"),
     Option("du|mp", "", "print every setting, or those whose names match the regular expressions given"),
     Option("sum|mary", "", "print what the files and the environment set", suffix="detected"),
     Option("write|config", "FILE", "write that to one file", suffix="upgrade"),
@@ -36,7 +37,7 @@ OPTIONS = (
     Option("n|ame", "HOST", "ask that role, or else the master, on another machine"),
     Option("a|ddress", "HOST:PORT", "ask the access point or central manager there"),
     Option("p|ool", "HOST", "in another pool"),
-    *unsupported("set", "unset", "rset", "runset", "used", "unused", "trace", "deb|ug"),
+    *unsupported("set", "unset", "rset", "runset", "used", "unused", "deb|ug"),
 )
 
 
@@ -54,6 +55,10 @@ def main(arguments: Arguments) -> int:
         return _ask_role(config, ROLES[role.name], arguments)
     if arguments.last("name", "address", "pool"):
         return _ask_role(config, "ap" if "address" in arguments else "master", arguments)
+    if "trace" in arguments:
+        sys.stdout.writelines(_trace(config, names))
+        if not names:
+            return 0
     if len(names) > 1 and names[0].lower() == "use":
         return _show_templates(config, "".join(names[1:]), expand="expand" in arguments)
     if report := arguments.last("dump", "summary", "writeconfig", "config", "macro"):
@@ -71,6 +76,13 @@ def _attach_user_maps(config: Config) -> None:
         from kuntur.transform import load_user_maps
 
         config.context = Context(None, user_maps=load_user_maps(config))
+
+
+def _trace(config: Config, names: list[str]) -> Iterator[str]:
+    keys = {name.lower() for name in names}
+    for (name, origin), value in config.replaced:
+        if not keys or not keys.isdisjoint(config.aliases(name.lower())):
+            yield f"# replaced: {name} = {' '.join(value.splitlines())}\n#  from: {origin}\n"
 
 
 def _not_defined(name: str) -> int:
@@ -124,7 +136,7 @@ def _ask_role(config: Config, role: str, arguments: Arguments) -> int:
     from kuntur.client.machines import role_at
 
     if local := arguments.last(
-        "raw", "default", "verbose", "dump", "summary", "writeconfig", "config", "macro"
+        "raw", "default", "verbose", "trace", "dump", "summary", "writeconfig", "config", "macro"
     ):
         raise UsageError(
             f"-{local.name} works on the files alone: use -subsystem to read them as a role does"
