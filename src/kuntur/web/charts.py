@@ -10,6 +10,8 @@ from kuntur.web import formats
 
 TONES = ("a", "b", "c", "d", "e")
 """The style sheet's colours for series that have no meaning of their own."""
+SIDES = ("first", "second")
+"""Those for the two sides of a comparison."""
 _TICK_STEPS_S = (300, 900, 6 * 3600, 2 * 86400, 7 * 86400)
 _TICKS_MAX = 5
 _BAR_GAP = 0.12
@@ -109,12 +111,12 @@ class Bar(NamedTuple):
 
 
 def bars(rows: dict[str, Sequence[float | None]], show: Callable[[float], str]) -> dict[str, list[Bar]]:
-    """For each name a bar from each series, all on one scale."""
+    """For each name a bar from each side, all on one scale."""
     top = max((value or 0 for values in rows.values() for value in values), default=0) or 1
     return {
         name: [
             Bar(tone, round(100 * (value or 0) / top, 2), "none" if value is None else show(value))
-            for tone, value in zip(TONES, values, strict=False)
+            for tone, value in zip(SIDES, values, strict=False)
         ]
         for name, values in rows.items()
     }
@@ -122,7 +124,7 @@ def bars(rows: dict[str, Sequence[float | None]], show: Callable[[float], str]) 
 
 def tones_of(sizes: Mapping[str, float]) -> dict[str, str]:
     """For the largest. By name, so that colours stay put while they overtake each other."""
-    largest = sorted(sizes, key=lambda name: -sizes[name])[: len(TONES)]
+    largest = sorted(filter(sizes.get, sizes), key=lambda name: -sizes[name])[: len(TONES)]
     return dict(zip(sorted(largest), TONES, strict=False))
 
 

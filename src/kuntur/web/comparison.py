@@ -38,7 +38,7 @@ _TOTALS: tuple[Measure, ...] = (
 def page_of(reports: list[Report]) -> bytes:
     style = (STATIC / "style.css").read_text(encoding="utf-8")
     shown = {
-        "reports": list(zip(reports, charts.TONES, strict=False)),
+        "reports": list(zip(reports, charts.SIDES, strict=False)),
         "totals": [
             (title, ["none" if (it := each["total"][key]) is None else show(it) for each in reports])
             for title, key, show in _TOTALS

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 Node = Mapping[str, Any]
 """As dagman.overview.graph_data gives it."""
 
-WIDTH, HEIGHT, GAP_X, GAP_Y = 156, 44, 48, 10
+WIDTH, HEIGHT, GAP_X, GAP_Y = 156, 44, 44, 10
+GAP_BETWEEN_LANES = 7
 SQUARE, SQUARES_ACROSS, SQUARES_MAX, CROWD_HEAD = 14, 10, 300, 34
 BOXES_IN_A_COLUMN_MAX = 12
 COLUMNS_MAX = 200
@@ -86,7 +87,7 @@ def draw(nodes: Sequence[Node], clusters: Mapping[str, int]) -> Drawing:
         for node in column
         for parent in node["parents"]
     }
-    edges = [_edge(boxes[parent], boxes[child]) for parent, child in sorted(links)]
+    edges, height = _edges([(boxes[parent], boxes[child]) for parent, child in sorted(links)], height)
     width = max(0, len(drawn) * (WIDTH + GAP_X) - GAP_X)
     return Drawing(width, height, boxes, edges, len(nodes) - len(box_of))
 
@@ -109,6 +110,22 @@ def _sample(column: list[Node]) -> list[Node]:
     return sample
 
 
-def _edge(parent: Box, child: Box) -> str:
-    x, y, end_y = parent.x + WIDTH, parent.y + parent.height // 2, child.y + child.height // 2
-    return f"M{x} {y}H{child.x - GAP_X}c{GAP_X // 2} 0 {GAP_X // 2} {end_y - y} {GAP_X} {end_y - y}"
+def _edges(links: list[tuple[Box, Box]], height: int) -> tuple[list[str], int]:
+    """The paths, and the height with them. Behind a box an edge would seem to end there, so long ones go below."""
+    paths, lanes = [], list[int]()  # how far right each lane is taken
+    for parent, its_links in itertools.groupby(links, lambda link: link[0]):
+        children = [child for _, child in its_links]
+        x, y, furthest = parent.x + WIDTH, parent.y + parent.height // 2, max(child.x for child in children)
+        lane = next((at for at, end in enumerate(lanes) if end <= x), len(lanes))
+        if furthest > x + GAP_X:
+            lanes[lane : lane + 1] = [furthest]
+        below = height + GAP_Y + lane * GAP_BETWEEN_LANES
+        for child in children:
+            end_y = child.y + child.height // 2
+            detour = f"{_bend(below - y)}H{child.x - GAP_X}{_bend(end_y - below)}"
+            paths.append(f"M{x} {y}{detour if child.x > x + GAP_X else _bend(end_y - y)}")
+    return paths, height + (GAP_Y + (len(lanes) - 1) * GAP_BETWEEN_LANES if lanes else 0)
+
+
+def _bend(down: int) -> str:
+    return f"c{GAP_X // 2} 0 {GAP_X // 2} {down} {GAP_X} {down}"

@@ -19,7 +19,9 @@ def counted(count: float, noun: str) -> str:
 
 
 def percent(part: float) -> str:
-    return f"{part:.1%}" if 0 < part < 0.01 or 0.99 < part < 1 else f"{part:.0%}"
+    """0% and 100% only where they are exact."""
+    is_near_an_end = 0 < part < 0.01 or 0.99 < part < 1
+    return f"{min(max(part, 0.001), 0.999):.1%}" if is_near_an_end else f"{part:.0%}"
 
 
 def span(seconds: float) -> str:

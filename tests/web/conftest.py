@@ -1,0 +1,21 @@
+import pytest
+from support import Pool
+from support.components import REPOSITORY
+
+SETTINGS = f"""
+NUM_CPUS = 4
+MEMORY = 4096
+MACHINE_RESOURCE_INVENTORY_GPUs = /bin/sh {REPOSITORY}/conformance/scenarios/machines/gpus.inventory
+GROUP_NAMES = optics
+GROUP_QUOTA_optics = 1
+"""
+
+
+@pytest.fixture(scope="module")
+def pool(tmp_path_factory):
+    """One for each module."""
+    folder = tmp_path_factory.mktemp("web")
+    (folder / "pool.config").write_text(SETTINGS)
+    pool = Pool(folder, folder / "pool.config")
+    yield pool
+    pool.stop()
