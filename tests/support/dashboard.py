@@ -7,6 +7,8 @@ import subprocess
 from typing import NamedTuple
 from urllib.parse import urlencode, urlsplit
 
+import psutil
+
 COMMAND = ("kuntur", "dashboard", "--no-browser")
 
 
@@ -69,6 +71,7 @@ class Dashboard:
         return self
 
     def __exit__(self, *_):
-        self._process.terminate()
+        started = psutil.Process(self._process.pid)
+        (started.children()[0] if self._dial else started).terminate()  # nsenter passes no signal on
         _, complaints = self._process.communicate(timeout=60)
         assert (self._process.returncode, complaints) == (0, "")

@@ -71,7 +71,7 @@ def page(session):
     context, root = session
     with context.new_page() as page:
         faults = []
-        page.on("pageerror", lambda error: faults.append(error))
+        page.on("pageerror", lambda error: faults.append(error.message))
         page.on("console", lambda said: "Content Security Policy" in said.text and faults.append(said.text))
         page.on(
             "request", lambda it: it.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(it.url)
@@ -218,7 +218,8 @@ def test_submit_hold_release_and_remove(page, busy):
 
 def test_a_page_on_another_port_gets_no_cookie_and_changes_nothing(page, session, busy):
     """To a browser, that is the same site. This one even knows where the pages are."""
-    form = f"<form method=post action={session[1]}jobs><input name=job value=2.0><button name=action value=remove>"
+    fields = "<input name=job value=2.0><button name=action value=remove>"
+    form = f"<form method=post action={session[1]}jobs>{fields}"
     cookies = []
 
     class Neighbour(http.server.BaseHTTPRequestHandler):

@@ -60,8 +60,8 @@ def test_use_over_time_is_exact_however_the_history_arrives(runs, known_at_first
 @pytest.fixture(scope="module")
 def desk(tmp_path_factory):
     desk = Desk(tmp_path_factory.mktemp("desk"))
-    desk.submit(7, JobBatchName="Sweep")
-    desk.submit(jobs=[{"Args": f"sweep {n}" if n % 2 else "other"} for n in range(6)], user="ben")
+    desk.submit(7, JobBatchName='"Sweep"')
+    desk.submit(jobs=[{"Args": f'"sweep {n}"' if n % 2 else '"other"'} for n in range(6)], user="ben")
     desk.submit(4)
     desk.act("hold", "1.2", "1.5", "3")
     return desk

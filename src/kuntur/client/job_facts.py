@@ -21,7 +21,7 @@ def facts_of(ad: Ad, now: float) -> Facts:
     state = JobStatus(ad.integer("JobStatus"))
     name = state.name.lower().replace("_", " ")
     began = ad.integer("ShadowBday") or ad.integer("JobCurrentStartDate")
-    wall_s, good_s = ad.real("RemoteWallClockTime"), ad.real("CommittedTime")
+    wall_s, good_s = float(ad.integer("RemoteWallClockTime")), float(ad.integer("CommittedTime"))
     if state in ACTIVE and began:
         # The present run counts as good until it is lost. Its part up to a checkpoint is committed already.
         wall_s += max(0, now - began)

@@ -111,7 +111,7 @@ def _sample(column: list[Node]) -> list[Node]:
 
 
 def _edges(links: list[tuple[Box, Box]], height: int) -> tuple[list[str], int]:
-    """The paths, and the height with them. Behind a box an edge would seem to end there, so long ones go below."""
+    """The paths, and the height with them. An edge would seem to end at a box that it passed behind."""
     paths, lanes = [], list[int]()  # how far right each lane is taken
     for parent, its_links in itertools.groupby(links, lambda link: link[0]):
         children = [child for _, child in its_links]
