@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -12,7 +13,8 @@ from kuntur.ap.core.batch import Writes
 from kuntur.ap.store import Chunk, Mark
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config, load
-from kuntur.model.errors import Refused
+from kuntur.model.errors import KunturError, Refused
+from kuntur.protocol.requests import Submission
 from kuntur.sim.access_point import MemoryStore
 from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.execution_point import ExecutionPoint
@@ -73,6 +75,8 @@ class Outcome:
 
 
 def configuration(path: str | None, subsystem: str) -> Config:
+    if path:
+        os.stat(path)  # or the complaint would be about CONDOR_CONFIG
     return load(subsystem, environ={"CONDOR_CONFIG": path or "ONLY_ENV"})
 
 
@@ -190,8 +194,8 @@ class Run(Observer):
                 waiting -= 1
 
     def _submit(self, job: Job, on_start: Callable[[], None]) -> bool:
-        template = submission_of(f"{job.submit}\n{_SUBMIT}\nqueue", self._configure, job.owner)
-        ad = template.ad | job.attributes | {"Arguments": f"{job.runtime_s!r} 0"}
+        template = self._template(job)
+        ad = template.ad | job.attributes | {"Arguments": f"{job.runtime_s!r} 0", "OnExitRemove": True}
         core = self._access_point.ready()
         cluster = core.submissions.reserve(job.owner)
         try:
@@ -210,6 +214,16 @@ class Run(Observer):
         self._fates[cluster] = Fate(self._now, user, group_name, category or "<none>", cores)
         self._on_start[cluster], self._active_at = on_start, self._now
         return True
+
+    def _template(self, job: Job) -> Submission:
+        where = f"In the submit lines of {job.owner}, {job.submit.strip()!r:.200}"
+        try:
+            template = submission_of(f"{job.submit}\n{_SUBMIT}\nqueue", self._configure, job.owner)
+        except KunturError as error:
+            raise KunturError(f"{where}: {str(error).removeprefix('job.sub, ')}") from None
+        if len(template.jobs) != 1:
+            raise KunturError(f"{where}: they must describe one job, with no max_idle or max_materialize")
+        return template
 
     def _count(self, sandbox: Sandbox) -> Fate:
         fate, elapsed_s = self._fates[sandbox.attempt.job.cluster], self._now - self._running.pop(sandbox)

@@ -46,6 +46,8 @@ class _Kind(_Table, kw_only=True):
     runtime: _Time | tuple[_Time, _Time] | None = None
 
     def __post_init__(self) -> None:
+        if re.search(r"(?im)^[ \t]*queue\b(?![ \t]*=)", self.submit):
+            raise ValueError("submit takes no queue statement: say how many jobs there are with jobs")
         if self.runtime is not None and self.range_s[0] > self.range_s[1]:
             raise ValueError("runtime must go from the shorter time to the longer")
 
@@ -101,6 +103,8 @@ def read_workload(path: str, seed: int) -> Study:
 
 
 def _study(file: _File, seed: int) -> Study:
+    if not (file.machines or file.work or file.accounts):
+        raise ValueError("it describes no machines, work or accounts")
     if sum(each.count for each in file.machines) > MACHINES_MAX:
         raise ValueError(f"there may be at most {MACHINES_MAX:,} machines")
     if sum(each.users or 1 for each in file.work) > USERS_MAX:
