@@ -134,12 +134,15 @@ def execute(
         list[str] | None,
         typer.Option("-c", "--config", metavar="FILE", help="Add a file to the pool's configuration."),
     ] = None,
+    fit: Annotated[
+        bool, typer.Option("--fit", help="Cut jobs' requests and requirements down to this machine.")
+    ] = False,
 ) -> None:
     """Run a command on a throwaway pool, and exit with its status."""
     personal.require_linux()
     from kuntur.master import throwaway
 
-    raise typer.Exit(throwaway.run(command, files or []))
+    raise typer.Exit(throwaway.run(command, files or [], fit))
 
 
 def _troubles(config: Config, roles: list[Status]) -> list[str]:

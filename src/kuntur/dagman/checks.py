@@ -25,15 +25,15 @@ def check_descriptions(
     doubts: list[Problem] = []
     appends = config.boolean("DAGMAN_DEFAULT_APPEND_VARS")
     for node in _samples(dag):
-        may_be_written = bool(node.pre or node.parents or node.kind is Kind.FINAL or dag.provisioner)
+        is_awaited = may_be_written(dag, node)
         try:
             text = text_of(node, site.directory)
-            if not re.search(_LOOKS_OUTSIDE, text) and not (may_be_written and not text.strip()):
+            if not looks_outside(text) and not (is_awaited and not text.strip()):
                 make_jobs(
                     node, text, site, config, Checks(UnseenFiles()), lambda: 1, macros_of(node), {}, appends
                 )
         except OSError as error:
-            if is_strict or not may_be_written:
+            if is_strict or not is_awaited:
                 path = os.path.join(node.directory, node.file)
                 problem = Problem(f"cannot read {path}: {error.strerror}", node.origin, node.kind.value)
                 (mistakes if is_strict else doubts).append(problem)
@@ -46,6 +46,29 @@ def check_descriptions(
         if len(mistakes) == PROBLEMS_MAX:
             break
     return mistakes, doubts[:PROBLEMS_MAX]
+
+
+def may_be_written(dag: Dag, node: Node) -> bool:
+    """Whether anything runs before a node that could make its files."""
+    return bool(node.pre or node.parents or node.kind is Kind.FINAL or dag.provisioner)
+
+
+def looks_outside(description: str) -> bool:
+    return re.search(_LOOKS_OUTSIDE, description) is not None
+
+
+def missing_scripts(dag: Dag, directory: str) -> Iterator[Problem]:
+    users = {
+        os.path.join(directory, node.directory, script.words[0]): node
+        for node in dag.nodes.values()
+        for script in (node.pre, node.post, node.hold)
+        if script
+    }
+    for path, node in users.items():
+        if not (os.path.isfile(path) and os.access(path, os.X_OK)):
+            yield Problem(
+                f"the script {path} of {node.name} is missing or not executable", node.origin, "SCRIPT"
+            )
 
 
 def _samples(dag: Dag) -> Iterator[Node]:

@@ -4,6 +4,7 @@
       guard (in a session of its own, so that it outlives a kill of the caller's process group)
         the command (in the caller's process group, with its terminal)
         the master
+        with --fit, what fits jobs to the machine
 
 Both kuntur and the guard adopt orphans, and each clears up if the other is killed.
 """
@@ -40,7 +41,7 @@ _DYING_SECONDS_MAX = 10
 _NOT_RUNNABLE, _NOT_FOUND = 126, 127
 
 
-def run(command: Sequence[str], config_files: Sequence[str]) -> int:
+def run(command: Sequence[str], config_files: Sequence[str], fits_jobs: bool = False) -> int:
     """The command's exit status, as a shell would give it."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     callers_mask = signal.pthread_sigmask(signal.SIG_BLOCK, _AWAITED)
@@ -58,7 +59,9 @@ def run(command: Sequence[str], config_files: Sequence[str]) -> int:
                 processes.signal_when_orphaned(_ORPHANED)
                 if os.getppid() != parent:
                     return 1
-                return _Guard(config, environ).run(lambda: _execute(command, environ, callers_mask))
+                return _Guard(config, environ, fits_jobs).run(
+                    lambda: _execute(command, environ, callers_mask)
+                )
 
         pid = _fork(guard)
         while (code := processes.reap().get(pid)) is None:
@@ -69,10 +72,10 @@ def run(command: Sequence[str], config_files: Sequence[str]) -> int:
 
 
 class _Guard:
-    def __init__(self, config: Config, environ: dict[str, str]) -> None:
-        self._config, self._environ = config, environ
+    def __init__(self, config: Config, environ: dict[str, str], fits_jobs: bool) -> None:
+        self._config, self._environ, self._fits_jobs = config, environ, fits_jobs
         self._codes: dict[int, int] = {}
-        self._command = self._master = 0
+        self._command = self._master = self._fitter = 0
         self._give_up_at = math.inf
         self._running = False  # the command, and not just its process
 
@@ -90,6 +93,8 @@ class _Guard:
         try:
             if not self._await_pool():
                 return _shell_status(self._codes.get(self._command, CANNOT_START))
+            if self._fits_jobs:
+                self._fitter = _fork(self._fit_jobs)
             os.write(opener, b"!")
             self._running = True
             while self._command not in self._codes and time.monotonic() < self._give_up_at:
@@ -124,11 +129,13 @@ class _Guard:
         for pid, code in processes.reap().items():
             if pid == self._master and code < 0 and self._running:
                 self._master = _fork(self._become_master)
-            elif pid in (self._master, self._command):
+            elif pid in (self._master, self._command, self._fitter):
                 self._codes[pid] = code
 
     def _stop_pool(self) -> None:
         """The roles get a moment to clear up whatever they made outside the pool's folder."""
+        if self._fitter and self._fitter not in self._codes:
+            os.kill(self._fitter, signal.SIGKILL)
         if not self._running or self._master in self._codes:
             return
         self._running = False
@@ -136,6 +143,11 @@ class _Guard:
         deadline = time.monotonic() + _POOL_GRACE_SECONDS
         while self._master not in self._codes and time.monotonic() < deadline:
             self._wait(deadline - time.monotonic())
+
+    def _fit_jobs(self) -> int:
+        from kuntur.client.fitting import keep_fitting
+
+        keep_fitting(self._config, lambda note: print(f"--fit: {note}", file=sys.stderr, flush=True))
 
     def _become_master(self) -> int:
         processes.signal_when_orphaned(signal.SIGQUIT)

@@ -28,6 +28,8 @@ class Checks:
         self.strictness = strictness  # for inputs and outputs; a job cannot do without its program
         self.allows_crlf = allows_crlf
         self.warnings: list[str] = []
+        # If this is made a list, it gathers the errors that do not keep the rest of an ad from being made.
+        self.errors: list[str] | None = None
         # Where jobs will write, and whether failing to create such a folder is an error.
         self.folders: dict[str, bool] = {}
 
@@ -158,9 +160,13 @@ class Draft:
         return "skip" if is_skipped else self.checks.strictness
 
     def object_to(self, name: str, problem: str, strictness: Strictness) -> None:
-        if strictness == "error":
+        errors = self.checks.errors
+        if strictness != "error":
+            self.warn(name, problem)
+        elif errors is None:
             raise self.mistake(name, problem)
-        self.warn(name, problem)
+        elif len(errors) < WARNINGS_MAX and (error := str(self.mistake(name, problem))) not in errors:
+            errors.append(error)
 
     def warn(self, name: str, advice: str) -> None:
         mistake = self.mistake(name, advice)
@@ -176,6 +182,8 @@ class Draft:
         return SubmitError(f"{spelled} = {excerpt(self.macro(key))[1:-1]}: {advice}", origin)
 
     def _report_unsupported(self, command: str) -> None:
-        if lacks := SECTION_OF[command].lacks:
+        lacks = SECTION_OF[command].lacks
+        if lacks and self.checks.errors is None:
             raise self.mistake(command, f"Kuntur does not support {lacks} yet; -dry-run shows the job's ad")
-        self.warn(command, "this command has no effect in Kuntur")
+        refusal = f"Kuntur does not support {lacks} yet, and would refuse the job"
+        self.warn(command, refusal if lacks else "this command has no effect in Kuntur")

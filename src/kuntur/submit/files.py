@@ -7,6 +7,8 @@ import os
 import re
 import stat
 
+from kuntur.model.spelling import closest
+
 PATH_CHARS_MAX = 4095
 NAME_CHARS_MAX = 255
 
@@ -129,8 +131,6 @@ def _size_bytes(path: str) -> int:
 
 
 def _missing(path: str) -> str:
-    from kuntur.submit.errors import closest
-
     if len(path) > PATH_CHARS_MAX:
         return f"a path may have {PATH_CHARS_MAX} characters"
     folder, name = os.path.split(path)

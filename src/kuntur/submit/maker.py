@@ -29,6 +29,11 @@ def differs(one: Stored | None, other: Stored | None) -> bool:
     return type(one) is not type(other) or one != other
 
 
+def changes_between(own: Ad, base: Ad) -> Changes:
+    names = {name.lower(): name for name in (*base, *own)}.values()
+    return {name: own.get(name) for name in names if differs(own.get(name), base.get(name))}
+
+
 class JobMaker:
     """Sets the queue's variables in the description, which must not change until `close`."""
 

@@ -9,9 +9,10 @@ from kuntur.classad import Ad
 from kuntur.config import Config, Origin, Statement
 from kuntur.submit.delivery import Cluster, Delivery
 from kuntur.submit.description import Description, DescriptionReader
+from kuntur.submit.doubts import Doubts
 from kuntur.submit.draft import Checks
 from kuntur.submit.errors import SubmitError
-from kuntur.submit.maker import Changes, JobMaker, differs
+from kuntur.submit.maker import Changes, JobMaker, changes_between, differs
 from kuntur.submit.queue import Queue, parse_queue
 from kuntur.submit.rules.transfer import LOGS
 from kuntur.submit.unused import unused_lines
@@ -89,7 +90,12 @@ class Submission:
 
     def warnings(self, of_unused_lines: bool = True) -> list[str]:
         unused = unused_lines(self.description, self._variables) if of_unused_lines and self.clusters else []
-        return [*self.reader.warnings, *self._checks.warnings, *unused]
+        doubts = self.doubts().sure() if self.clusters and self._checks.files.are_seen else []
+        return [*self.reader.warnings, *self._checks.warnings, *unused, *doubts]
+
+    def doubts(self) -> Doubts:
+        """Only once there are jobs."""
+        return Doubts(self.description, self.clusters, list(self._variables))
 
     def send(self, access_point: AccessPoint, submission_id: str = "") -> list[str]:
         """Queue every cluster, or none. Returns the AP's warnings. Sending an id again queues nothing."""
@@ -164,8 +170,7 @@ class Submission:
 
 def _rebased(jobs: list[Changes], own: Ad, wanted: Ad) -> list[Changes]:
     """Changes against one ad, as changes against another."""
-    names = {name.lower(): name for name in (*wanted, *own)}.values()
-    between: Changes = {name: own.get(name) for name in names if differs(own.get(name), wanted.get(name))}
+    between = changes_between(own, wanted)
     return [
         {name: value for name, value in (between | job).items() if differs(value, wanted.get(name))}
         for job in jobs

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from kuntur.config import Origin
 from kuntur.config.errors import excerpt
+from kuntur.model.spelling import closest
 from kuntur.submit.commands import BY_NAME, BY_SPELLING
 from kuntur.submit.description import Description
-from kuntur.submit.errors import closest
 from kuntur.submit.rules.resources import SLIPS
 
 SHOWN_MAX = 20

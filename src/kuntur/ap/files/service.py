@@ -105,6 +105,9 @@ class JobFiles:
         self._exchange.turns.abandon(attempt)
         self._inputs.abandon(attempt)
 
+    def queue_position(self, attempt: AttemptId) -> int | None:
+        return self._exchange.turns.position(attempt)
+
     def keeps_files(self, ad: Scope) -> bool:
         """Whether `forget` has anything to do."""
         return (

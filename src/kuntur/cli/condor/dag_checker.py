@@ -4,14 +4,15 @@ import json
 import os
 import sys
 from collections import Counter
-from collections.abc import Iterator
 
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
 from kuntur.cli.condor.submit_dag import in_lower_case
 from kuntur.config import Config, load
+from kuntur.dagman.checks import check_descriptions, missing_scripts
 from kuntur.dagman.core.graph import Dag, Kind
 from kuntur.dagman.language import DagError, Problem, read_dag
+from kuntur.submit import Site
 
 OPTIONS = (
     Option("allow|illegalchars", "", "allow + in the names of nodes"),
@@ -72,14 +73,11 @@ def _check(
         return None, list(error.problems)
     problems = []
     if arguments.last("checkexternalfiles", "checkjdl"):
-        from kuntur.dagman.checks import check_descriptions
-        from kuntur.submit import Site
-
         site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))
         site = site._replace(directory=os.path.abspath(directory))
         problems += check_descriptions(dag, site, config, is_strict="strict" in arguments)[0]
     if arguments.last("checkexternalfiles", "checkscripts"):
-        problems += _missing_scripts(dag, directory)
+        problems += missing_scripts(dag, directory)
     if arguments.last("checkexternalfiles", "checksubdags"):
         for node in dag.nodes.values():
             folder = os.path.join(directory, node.directory)
@@ -91,20 +89,6 @@ def _check(
             ):
                 problems += _check(node.file, folder, arguments, config, seen)[1]
     return dag, problems
-
-
-def _missing_scripts(dag: Dag, directory: str) -> Iterator[Problem]:
-    users = {
-        os.path.join(directory, node.directory, script.words[0]): node
-        for node in dag.nodes.values()
-        for script in (node.pre, node.post, node.hold)
-        if script
-    }
-    for path, node in users.items():
-        if not (os.path.isfile(path) and os.access(path, os.X_OK)):
-            yield Problem(
-                f"the script {path} of {node.name} is missing or not executable", node.origin, "SCRIPT"
-            )
 
 
 def _statistics(dag: Dag) -> dict[str, int | list[int]]:

@@ -90,11 +90,23 @@ def _main(arguments: Arguments) -> int:
     if ads_file:
         _write_ads(ads_file, submission.clusters, is_whole="dump" in arguments)
     _print_result(submission.clusters, arguments, is_verbose=file == "-" and not ads_file)
+    if access_point and not arguments.last("name", "remote", "address", "pool"):
+        warnings += _unmet(submission, config)
     toggles = sum(given.name == "unused" for given in arguments)
     warns_of_unused = config.boolean("WARN_ON_UNUSED_SUBMIT_FILE_MACROS") != bool(toggles % 2)
     for warning in (*submission.warnings(warns_of_unused), *warnings):
         print(f"WARNING: {warning}", file=sys.stderr)
     return 0
+
+
+def _unmet(submission: Submission, config: Config) -> list[str]:
+    """Requests that no slot can meet. Modest ones are not worth the time that it takes to ask."""
+    modest = {"RequestCpus": 1, "RequestMemory": 1024, "RequestGPUs": 0}
+    if all(each.ad.real(name) <= most for each in submission.clusters for name, most in modest.items()):
+        return []
+    from kuntur.submit.unmet import surely_unmet
+
+    return surely_unmet(submission, config)
 
 
 def _split_positionals(arguments: Arguments) -> tuple[list[str], str | None]:

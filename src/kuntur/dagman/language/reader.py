@@ -12,6 +12,7 @@ from kuntur.dagman.language import words
 from kuntur.dagman.language.commands import COMMANDS, OF_THE_TOP, USAGES, Malformed, counted
 from kuntur.dagman.language.errors import CycleError, DagError, Mistake, Problem
 from kuntur.dagman.language.scope import Scope
+from kuntur.model.spelling import closest
 
 NESTING_MAX = 64
 FILES_MAX = 50_000
@@ -260,8 +261,6 @@ def _read_inline(opening: str, lines: words.Lines, origin: Origin) -> tuple[Inli
 
 
 def _not_a_command(first: str, command: str) -> str:
-    from kuntur.submit.errors import closest
-
     if "=" in command and not command.partition("=")[0].strip().count(" "):
         advice = ": this looks like a submit file, which is for condor_submit"
     elif near := closest(first, map(str.lower, USAGES)):

@@ -15,7 +15,7 @@ _COUNTERS = (
     "NumSystemHolds TotalSuspensions"
 )
 _TIMES = "CumulativeRemoteSysCpu CumulativeRemoteUserCpu RemoteSysCpu RemoteUserCpu RemoteWallClockTime"
-_NEW_JOB: dict[str, Stored] = {
+NEW_JOB: dict[str, Stored] = {
     "MyType": "Job",
     "TargetType": "Machine",
     "CondorVersion": CONDOR_VERSION,
@@ -34,7 +34,7 @@ _UNTIL_FETCHED = (
 
 
 def new_job(job: Draft) -> None:
-    for name, value in _NEW_JOB.items():
+    for name, value in NEW_JOB.items():
         job.set(name, value)
     job.set("QDate", job.site.now)
     job.set("EnteredCurrentStatus", job.site.now)

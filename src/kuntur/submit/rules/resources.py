@@ -5,11 +5,11 @@ from itertools import pairwise
 
 from kuntur.classad import Ad, Expr, Stored, evaluate, unparse
 from kuntur.config.lines import split_arguments
+from kuntur.model.spelling import closest
 from kuntur.model.states import Universe
 from kuntur.submit import kinds
 from kuntur.submit.commands import BY_NAME, BY_SPELLING
 from kuntur.submit.draft import Draft
-from kuntur.submit.errors import closest
 
 RETRY_SIZES_MAX = 1000
 # Slips for real commands, which must not pass for a site's own resources.

@@ -1,0 +1,118 @@
+"""How a job ended."""
+
+import os
+import re
+import shlex
+import signal
+import stat
+
+from kuntur.classad import Ad
+from kuntur.client.why.case import Answer, Case, Fix, State
+from kuntur.model import wording
+
+STDERR_LINES, STDERR_BYTES, LINE_CHARS_MAX = 6, 8192, 300
+_CLOCKS_DIFFER_S = 60
+
+_BY_SHELL = 128
+_CODES = {
+    126: "A shell exits so when a command is not executable.",
+    127: "A shell exits so when a command is not found. A job has your PATH only with `getenv = PATH`.",
+}
+_SIGNALS: dict[int, str] = {
+    signal.SIGKILL: "That often means that the machine ran out of memory.",
+    signal.SIGSEGV: "The program crashed by using memory that was not its own.",
+    signal.SIGABRT: "The program gave up, as after a failed assertion.",
+    signal.SIGILL: "The program may have been built for a newer processor than that machine's.",
+    signal.SIGBUS: "A file that the program had mapped may have been changed, or a disk may be full.",
+    signal.SIGFPE: "The program crashed in arithmetic, as by dividing an integer by zero.",
+}
+
+
+def has_failed(ad: Ad) -> bool:
+    return ad.boolean("ExitBySignal") or ad.integer("ExitCode") != ad.integer("JobSuccessExitCode")
+
+
+def ending(ad: Ad) -> str:
+    if ad.boolean("ExitBySignal"):
+        return f"was killed by {_signal_name(ad.integer('ExitSignal'))}"
+    return f"exited with {ad.integer('ExitCode')}"
+
+
+def completed(case: Case) -> Answer:
+    ad = case.ad
+    text = f"it {ending(ad)}"
+    if ad.integer("NumJobStarts"):
+        seconds = ad.real("LastRemoteWallClockTime")
+        text += f" after {wording.span(seconds)}" if seconds > 1 else " almost at once"
+    if not has_failed(ad):
+        is_spooled = "SUBMIT_Iwd" in ad and ad.boolean("LeaveJobInQueue")
+        fixes = [Fix("To fetch the output", f"condor_transfer_data {case.selector()}")] * is_spooled
+        return Answer(State.SUCCEEDED, "succeeded", f"succeeded: {text}", fixes=fixes)
+    by_signal, code = ad.boolean("ExitBySignal"), ad.integer("ExitCode")
+    details = [_SIGNALS.get(ad.integer("ExitSignal"), "") if by_signal else _CODES.get(code, "")]
+    if not by_signal and code - _BY_SHELL in _SIGNALS:
+        number = code - _BY_SHELL
+        details = [
+            f"A shell exits so when its command is killed by {_signal_name(number)}. {_SIGNALS[number]}"
+        ]
+    if (tries := ad.integer("NumJobCompletions")) > 1:
+        details.append(f"That was the last of {tries} tries.")
+    stderr = stderr_end(ad)
+    if ad.text("Err") in ("", os.devnull):
+        details.append("Its stderr was not kept: for that, add `error = FILE` to the submit file.")
+    return Answer(
+        State.FAILED,
+        "signal" if by_signal else "exit_code",
+        f"failed: {text}",
+        list(filter(None, details)),
+        [_again(case)],
+        {"signal": ad.integer("ExitSignal")} if by_signal else {"exit_code": code},
+        stderr,
+    )
+
+
+def removed(case: Case) -> Answer:
+    ad = case.ad
+    reason = ad.text("RemoveReason").rstrip(".")
+    found = re.fullmatch(r"(?s)(.*) \(by user (.*)\)", reason)
+    text = f"was removed: {reason}"
+    if found:
+        text = f"was removed by {found[2]}" + f": {found[1]}" * (found[1] != "via condor_rm")
+    details = [f"It was last held because: {ad.text('LastHoldReason')}"] * ("LastHoldReason" in ad)
+    return Answer(State.REMOVED, "removed", text, details)
+
+
+def stderr_end(ad: Ad) -> list[str]:
+    """The last lines of a job's standard error, if that is a file here which its last run wrote."""
+    path = os.path.join(ad.text("SUBMIT_Iwd") or ad.text("Iwd"), ad.text("Err"))
+    try:
+        status = os.stat(path)
+        is_current = status.st_mtime >= ad.integer("JobCurrentStartDate") - _CLOCKS_DIFFER_S
+        if not (stat.S_ISREG(status.st_mode) and is_current):
+            return []
+        with open(path, "rb") as file:
+            file.seek(max(0, status.st_size - STDERR_BYTES))
+            text = file.read(STDERR_BYTES).decode(errors="replace")
+    except (OSError, ValueError):
+        return []
+    text = re.sub("\x1b\\[[0-9;]*m", "", text)  # colours
+    return [line.rstrip()[:LINE_CHARS_MAX] for line in text.splitlines() if line.strip()][-STDERR_LINES:]
+
+
+def is_dag(ad: Ad) -> bool:
+    return os.path.basename(ad.text("Cmd")) == "condor_dagman"
+
+
+def _again(case: Case) -> Fix:
+    ad = case.ad
+    if is_dag(ad):
+        return Fix("To see which of its nodes failed", f"kuntur dag status {case.cluster}")
+    if "DAGManJobId" in ad:
+        node, dag = shlex.quote(ad.text("DAGNodeName")), ad.integer("DAGManJobId")
+        return Fix(f"It is the node {node} of a DAG. To see how that fares", f"kuntur dag status {dag}")
+    return Fix(f"To run {case.it} again", f"kuntur job retry {case.ids}")
+
+
+def _signal_name(number: int) -> str:
+    names = {each.value: f" ({each.name})" for each in signal.Signals}
+    return f"signal {number}{names.get(number, '')}"
