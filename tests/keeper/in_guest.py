@@ -47,10 +47,19 @@ def run(key, script, memory_mb):
                     return [event.cause.value, used_cpu, *Path("/run", key).read_text().split()]
 
 
+def cgroups_left():
+    """The one of a brief job stays for a moment, in case another comes."""
+    for _ in range(200):
+        if len(names := sorted(path.name for path in DELEGATED.iterdir() if path.is_dir())) == 1:
+            break
+        subprocess.run(["sleep", "0.05"])
+    return names
+
+
 seen = {
     "within": run("within", f"{SHOW}; setsid sleep 600 &", 40),
     "over": run("over", GROW.format(60), 40),
     "short": run("short", GROW.format(250), 400),
-    "left": sorted(path.name for path in DELEGATED.iterdir() if path.is_dir()),
+    "left": cgroups_left(),
 }
 print("SEEN", json.dumps(seen), flush=True)

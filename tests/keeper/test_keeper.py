@@ -9,16 +9,19 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
+from support import require_root, skip
 
-from kuntur.keeper import marks, processes
+from kuntur.keeper import cgroups, marks, processes
 from kuntur.keeper.client import KeeperClient
 from kuntur.keeper.messages import (
     Cause,
     Continue,
     Exited,
     Forget,
+    Limits,
     Listing,
     Measure,
     Measured,
@@ -383,3 +386,33 @@ def test_children_are_found_where_the_kernel_does_not_list_them(role, monkeypatc
     listed = processes.children(role.keeper.pid)
     monkeypatch.setattr(processes, "KERNEL_LISTS_CHILDREN", False)
     assert sorted(processes.children(role.keeper.pid)) == sorted(listed) != []
+
+
+def test_a_brief_job_leaves_its_cgroup_to_the_next_and_a_large_one_does_not(role):
+    require_root()
+    if (home := cgroups.find_home()) is None or home.is_v2:
+        skip("needs cgroup v1; v2 is tested in a virtual machine")
+
+    def run(memory_mb, script=""):
+        script = f"sed -n 's/.*:memory:.*\\///p' /proc/self/cgroup >name; {script}"
+        exited = role.run(script, limits=Limits(memory_mb, 1, "reuse-test"))
+        return (role.folder / "name").read_text().strip(), exited
+
+    def cpu_seconds(exited):
+        return exited.usage.user_seconds + exited.usage.system_seconds
+
+    def reuse():
+        """A slow machine may leave the first unused for too long."""
+        first, busy = run(40, "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done")
+        second, idle = run(40)
+        return first == second and (first, busy, idle)
+
+    name, busy, idle = role.until(reuse)
+    assert name.startswith("reuse-test-") and cpu_seconds(idle) < cpu_seconds(busy)
+    assert run(41)[0] != name
+    name, over = run(40, "dd if=/dev/zero of=/dev/null bs=60M count=1")
+    other, within = run(40)
+    assert (over.cause, within.cause) == (Cause.OVER_MEMORY, Cause.OWN) and other != name
+    threads = Path(f"/proc/{role.keeper.pid}/task").iterdir()
+    assert not any("reuse-test" in (thread / "cgroup").read_text() for thread in threads)
+    role.until(lambda: not list(Path(home.folders["memory"]).glob("reuse-test-*")))

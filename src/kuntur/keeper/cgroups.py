@@ -3,10 +3,11 @@
 import errno
 import functools
 import glob
+import math
 import os
-import re
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from kuntur.keeper import processes
@@ -19,6 +20,8 @@ _V1_CONTROLLERS = ("memory", "cpu", "cpuacct")
 _CPU_WEIGHT_MAX, _CPU_SHARES_MAX = 10_000, 262_144
 _ABANDONED_SECONDS = 60
 _NEAR_THE_LIMIT = 0.98
+_UNTOUCHED_BYTES_MAX = 4 << 20
+_SPARE_SECONDS = 0.5
 
 
 class Home(NamedTuple):
@@ -34,7 +37,10 @@ class Cgroup:
         """Raises OSError. A controller other than that of memory is done without if it cannot be had."""
         self._is_v2 = home.is_v2
         self._folders = {controller: f"{folder}/{name}" for controller, folder in home.folders.items()}
+        self.limits = limits
         self._limit_bytes = limits.memory_mb << 20
+        self._cpu_seconds = self._earlier_cpu_seconds = (0.0, 0.0)
+        self._doors = [] if home.is_v2 else _doors(home, name)
         os.mkdir(self._folders["memory"])
         try:
             for folder in self._folders.values():
@@ -66,8 +72,29 @@ class Cgroup:
             with suppress(OSError):
                 _write(f"{folder}/cgroup.procs", 0)
 
+    @property
+    def takes_threads(self) -> bool:
+        """Whether it can be `entered`, which spares a child the need to `join`."""
+        return bool(self._doors)
+
+    @contextmanager
+    def entered(self) -> Iterator[None]:
+        """With the calling thread inside, so that its child is born there. Not for the main thread.
+
+        The keeper's memory goes by its main thread, and so is neither counted here nor killed for.
+        """
+        for way_in, _ in self._doors:
+            with suppress(OSError):
+                _write(way_in, 0)
+        try:
+            yield
+        finally:
+            for _, way_out in self._doors:
+                os.write(way_out, b"0")
+
     def members(self) -> list[int]:
-        return list(map(int, processes.read(f"{self._folders['memory']}/cgroup.procs").split()))
+        listed = processes.read(f"{self._folders['memory']}/cgroup.procs").split()
+        return [pid for pid in map(int, listed) if pid != os.getpid()]
 
     def kill(self) -> None:
         """At one stroke, where the kernel can, so that no fork outruns it."""
@@ -77,35 +104,37 @@ class Cgroup:
     def cpu_seconds(self) -> tuple[float, float]:
         """In user mode and in the kernel."""
         if self._is_v2:
-            used = self._table("cpu.stat")
-            return used.get("user_usec", 0) / 1e6, used.get("system_usec", 0) / 1e6
-        used = self._table("cpuacct.stat")
-        return used.get("user", 0) / processes.TICKS_PER_SECOND, used.get(
-            "system", 0
-        ) / processes.TICKS_PER_SECOND
+            user, system = self._counts("cpu.stat", b"user_usec", b"system_usec")
+        else:
+            user, system = self._counts("cpuacct.stat", b"user", b"system")
+        per_second, earlier = 1e6 if self._is_v2 else processes.TICKS_PER_SECOND, self._earlier_cpu_seconds
+        self._cpu_seconds = user / per_second, system / per_second
+        return self._cpu_seconds[0] - earlier[0], self._cpu_seconds[1] - earlier[1]
 
     def resident_kib(self) -> int:
         """Without the cache of files that are merely read or written."""
-        used = self._table("memory.stat")
-        names = (
-            ("anon", "shmem", "file_mapped")
-            if self._is_v2
-            else ("total_rss", "total_shmem", "total_mapped_file")
-        )
-        own, shared, mapped = (used.get(name, 0) for name in names)
+        if self._is_v2:
+            own, shared, mapped = self._counts("memory.stat", b"anon", b"shmem", b"file_mapped")
+        else:
+            names = b"total_rss", b"total_shmem", b"total_mapped_file"
+            own, shared, mapped = self._counts("memory.stat", *names)
         return (own + max(shared, mapped)) >> 10
 
     def killing(self) -> Cause | None:
         """Why the kernel has killed a process in it, if it has."""
-        events = self._table("memory.events" if self._is_v2 else "memory.oom_control")
-        if not events.get("oom_kill"):
+        events = "memory.events" if self._is_v2 else "memory.oom_control"
+        kills, times_over = self._counts(events, b"oom_kill", b"oom")
+        if not kills:
             return None
-        if self._is_v2:
-            was_over = bool(events.get("oom"))
-        else:
-            peak_bytes = int(processes.read(self._path("memory.max_usage_in_bytes")) or 0)
-            was_over = peak_bytes >= _NEAR_THE_LIMIT * self._limit_bytes > 0
+        was_over = (
+            times_over if self._is_v2 else self._peak_bytes() >= _NEAR_THE_LIMIT * self._limit_bytes > 0
+        )
         return Cause.OVER_MEMORY if was_over else Cause.SHORT_OF_MEMORY
+
+    def renew(self) -> bool:
+        """Make it ready for another job, unless one has left a trace that the next could tell."""
+        self._earlier_cpu_seconds = self._cpu_seconds
+        return 0 < self._peak_bytes() <= _UNTOUCHED_BYTES_MAX
 
     def remove(self) -> bool:
         """False while a process is left in it."""
@@ -114,17 +143,55 @@ class Cgroup:
     def _path(self, name: str) -> str:
         return f"{self._folders.get(name.partition('.')[0], self._folders['memory'])}/{name}"
 
-    def _table(self, name: str) -> dict[str, int]:
-        pairs = re.findall(rb"(?m)^(\w+) ([0-9]+)$", processes.read(self._path(name)))
-        return {key.decode(): int(value) for key, value in pairs}
+    def _peak_bytes(self) -> int:
+        name = "memory.peak" if self._is_v2 else "memory.max_usage_in_bytes"
+        return int(processes.read(self._path(name)) or 0)
+
+    def _counts(self, name: str, *keys: bytes) -> list[int]:
+        words = processes.read(self._path(name)).split()
+        return [int(words[words.index(key) + 1]) if key in words else 0 for key in keys]
 
 
-def make(keeper: int, mark: int, limits: Limits) -> Cgroup | None:
-    """None where this process may make none."""
-    with suppress(OSError):
-        if limits.cgroup and (home := _usable_home()):
-            return Cgroup(home, f"{limits.cgroup.replace('/', '_')}-{keeper:x}-{mark & 0xFFFFFFFF:x}", limits)
-    return None
+class Cgroups:
+    """Making and removing one costs more than running a brief job, so such a job's waits for the next."""
+
+    def __init__(self, keeper: int) -> None:
+        self._keeper = keeper
+        self._spare: dict[Cgroup, float] = {}  # with the time at which each is to go, oldest first
+        self._emptying: list[Cgroup] = []  # in which a process is stuck
+
+    def take(self, mark: int, limits: Limits) -> Cgroup | None:
+        """None where this process may make none."""
+        for cgroup in reversed(self._spare):
+            if cgroup.limits == limits:
+                del self._spare[cgroup]
+                return cgroup
+        with suppress(OSError):
+            if limits.cgroup and (home := _usable_home()):
+                name = f"{limits.cgroup.replace('/', '_')}-{self._keeper:x}-{mark & 0xFFFFFFFF:x}"
+                return Cgroup(home, name, limits)
+        return None
+
+    def give_back(self, cgroup: Cgroup, is_reusable: bool, now: float) -> float:
+        """Returns when to call `expire`."""
+        if is_reusable and cgroup.renew():
+            self._spare[cgroup] = now + _SPARE_SECONDS
+        else:
+            self._remove(cgroup)
+        return self.expire(now)
+
+    def expire(self, now: float) -> float:
+        """Returns when to call this again."""
+        while self._spare:
+            oldest, goes_at = next(iter(self._spare.items()))
+            if goes_at > now:
+                return goes_at + _SPARE_SECONDS
+            del self._spare[oldest]
+            self._remove(oldest)
+        return math.inf
+
+    def _remove(self, cgroup: Cgroup) -> None:
+        self._emptying = [each for each in (*self._emptying, cgroup) if not each.remove()]
 
 
 def remove_leftovers(keeper: int) -> None:
@@ -163,6 +230,22 @@ def _usable_home() -> Home | None:
             return None
     _remove_abandoned(home)
     return home
+
+
+def _doors(home: Home, name: str) -> list[tuple[str, int]]:
+    """In each hierarchy of v1, the file by which a thread enters, and a descriptor by which it leaves."""
+    ways_out = {folder: _way_home(folder) for folder in home.folders.values()}
+    if ways_out[home.folders["memory"]] is None:
+        return []
+    return [(f"{folder}/{name}/tasks", way) for folder, way in ways_out.items() if way is not None]
+
+
+@functools.cache
+def _way_home(folder: str) -> int | None:
+    try:
+        return os.open(f"{folder}/tasks", os.O_WRONLY)
+    except OSError:
+        return None
 
 
 def _remove_abandoned(home: Home) -> None:

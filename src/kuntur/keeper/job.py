@@ -21,6 +21,7 @@ class Job:
         "ended",
         "exclusive_uid",
         "forks",
+        "had_guests",
         "key",
         "kill_at",
         "lease",
@@ -49,6 +50,7 @@ class Job:
         self.forks = request.forks
         self.asked_at = now
         self.cgroup: Cgroup | None = None
+        self.had_guests = False  # other jobs were started in its cgroup
         self.memory_limit_mb = request.limits.memory_mb if request.limits else 0
         self.request: Spawn | None = request  # only while it is starting
         self.pid = 0

@@ -61,7 +61,7 @@ class Spawn(Message):
     stack_bytes: int | None = None  # as core_bytes, but anything but None takes the slower way of starting
     uid: int | None = None  # whom it runs as, which a shared pool must say and no other may
     exclusive: bool = False  # nothing else runs as that uid, so whatever does is this job's
-    limits: Limits | None = None  # anything but None takes the slower way of starting
+    limits: Limits | None = None  # under cgroup v2, anything but None takes the slower way of starting
     beside: str = ""  # the key of a job whose cgroup it joins, if that has one, and with which it then ends
     forks: bool = False  # signals go to the copy of itself that the first process leaves its work to
 

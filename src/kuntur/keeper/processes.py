@@ -12,6 +12,7 @@ libc = ctypes.CDLL(None, use_errno=True)
 # Without CONFIG_PROC_CHILDREN, finding a process's children takes a look at every process.
 KERNEL_LISTS_CHILDREN = os.path.exists("/proc/thread-self/children")
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
+_READ_BYTES = 8192
 TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
@@ -158,8 +159,14 @@ def _stat(pid: int) -> list[bytes]:
 
 
 def read(path: str) -> bytes:
+    """With half the system calls of `open`."""
     try:
-        with open(path, "rb", buffering=0) as file:
-            return file.readall()
+        descriptor, content = os.open(path, os.O_RDONLY), b""
+        try:
+            while piece := os.read(descriptor, _READ_BYTES):
+                content += piece
+        finally:
+            os.close(descriptor)
     except OSError:
         return b""
+    return content

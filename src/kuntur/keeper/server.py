@@ -111,14 +111,15 @@ class Keeper:
 
     def _start(self, job: Job) -> bool:
         assert job.request
+        cgroup = self._table.cgroup_for(job)
         # Where one start hangs more are likely to, and each would hold the loop up for a moment.
-        if self._stalled or job.cause is not Cause.OWN or not spawn.suits_quickly(job.request):
+        if self._stalled or job.cause is not Cause.OWN or not spawn.suits_quickly(job.request, cgroup):
             self._after_quick_start(job, None)
             return True
         self._starting = job
         if not self._busy.is_set():
             self._busy.set()
-        pid = spawn.quickly(job.request, job.mark)
+        pid = spawn.quickly(job.request, job.mark, cgroup)
         with self._handover:
             if self._starting is not job:
                 self._unstalled.append((job, pid))

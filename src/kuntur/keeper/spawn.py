@@ -10,6 +10,7 @@ import errno
 import os
 import resource
 import signal
+from contextlib import nullcontext
 from typing import NoReturn
 
 from kuntur.keeper import marks, privilege
@@ -36,15 +37,15 @@ libc.posix_spawnattr_setsigdefault(_attributes, b"\xff" * _SIGSET_BYTES)
 libc.posix_spawnattr_setsigmask(_attributes, bytes(_SIGSET_BYTES))
 
 
-def suits_quickly(request: Spawn) -> bool:
-    if _changes_user(request) or request.limits or request.beside:
+def suits_quickly(request: Spawn, cgroup: Cgroup | None) -> bool:
+    if _changes_user(request) or request.beside or (cgroup and not cgroup.takes_threads):
         return False
     paths = (request.executable, request.cwd, request.stdin, request.stdout, request.stderr)
     cut_short_in_c = b"\0" in b"".join((*paths, *request.argv, *request.env))
     return _LIBC_CAN_CHDIR and not request.nice and request.stack_bytes is None and not cut_short_in_c
 
 
-def quickly(request: Spawn, mark: int) -> int | None:
+def quickly(request: Spawn, mark: int, cgroup: Cgroup | None) -> int | None:
     """The child's pid, or None if the program did not start, for a reason that `carefully` can find.
 
     The child inherits its mark, umask and limits from the keeper's process, so no other thread
@@ -63,9 +64,10 @@ def quickly(request: Spawn, mark: int) -> int | None:
     pid = ctypes.c_int()
     argv, env = _strings(request.argv), _strings(request.env)
     _set_inherited(request, mark)
-    failed = failed or libc.posix_spawn(
-        ctypes.byref(pid), request.executable, actions, _attributes, argv, env
-    )
+    with cgroup.entered() if cgroup else nullcontext():
+        failed = failed or libc.posix_spawn(
+            ctypes.byref(pid), request.executable, actions, _attributes, argv, env
+        )
     libc.posix_spawn_file_actions_destroy(actions)
     return None if failed else pid.value
 

@@ -7,8 +7,8 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from kuntur.keeper import cgroups, marks, processes
-from kuntur.keeper.cgroups import Cgroup
+from kuntur.keeper import marks, processes
+from kuntur.keeper.cgroups import Cgroup, Cgroups
 from kuntur.keeper.job import Job
 from kuntur.keeper.messages import (
     Cause,
@@ -48,6 +48,7 @@ class JobTable:
         self.due = math.inf  # no deadline is earlier
         self.agents: set[int] = set()  # children that are no job's, and no orphans
         self._keeper = marks.keeper_at(socket_path)
+        self._cgroups = Cgroups(self._keeper)
         self._orphanage = processes.Orphanage()
         self._serial = 0
         self._by_key: dict[str, Job] = {}  # until forgotten
@@ -56,7 +57,6 @@ class JobTable:
         self._by_uid: dict[int | None, Job | None] = {}  # of each slot account, while it has one
         self._dying: dict[Job, float] = {}  # whose first process is gone, and how long to wait for the rest
         self._unmarked: dict[int, float] = {}  # orphans of no known job, and when each was first seen
-        self._emptying: list[Cgroup] = []  # of ended jobs, in which a process is stuck
         self._renewed_at: dict[str, float] = {}
         self._tripwires = Tripwires()
 
@@ -87,9 +87,10 @@ class JobTable:
         """The one that a job which is about to start is to join."""
         assert job.request
         if host := self._by_key.get(job.request.beside):
+            host.had_guests = True
             return host.cgroup
         if job.request.limits and not job.cgroup:
-            job.cgroup = cgroups.make(self._keeper, job.mark, job.request.limits)
+            job.cgroup = self._cgroups.take(job.mark, job.request.limits)
         return job.cgroup
 
     def forked(self, job: Job, pid: int) -> None:
@@ -137,7 +138,7 @@ class JobTable:
         self._settle()
 
     def meet_deadlines(self, now: float) -> None:
-        self.due = math.inf
+        self.due = self._cgroups.expire(now)
         for job in list(self._by_mark.values()):
             if job.cause not in (Cause.OWN, Cause.STOPPED):
                 continue
@@ -257,7 +258,7 @@ class JobTable:
                     continue
             del self._dying[job]
             assert job.status is not None
-            self._end(job, job.exit(job.status))
+            self._end(job, job.exit(job.status), is_clean=not left and job.cause is Cause.OWN)
         if self._unmarked or None in orphans:
             self._kill_unmarked(orphans.get(None, []), now)
 
@@ -269,14 +270,15 @@ class JobTable:
         doomed += [pid for pid in orphans if self._by_uid and processes.real_uid(pid) in self._by_uid]
         processes.send(list(processes.family(doomed)), signal.SIGKILL)
 
-    def _end(self, job: Job, ending: Exited | SpawnFailed) -> None:
+    def _end(self, job: Job, ending: Exited | SpawnFailed, is_clean: bool = False) -> None:
         job.request, job.ended, job.suspended = None, ending, False
         del self._by_mark[job.mark]
         if self._by_uid.get(job.exclusive_uid) is job:
             self._by_uid[job.exclusive_uid] = None
         self._release_process(job)
         if job.cgroup:
-            self._emptying = [each for each in (*self._emptying, job.cgroup) if not each.remove()]
+            is_reusable = is_clean and not job.had_guests
+            self.due = min(self.due, self._cgroups.give_back(job.cgroup, is_reusable, boot_time()))
             job.cgroup = None
         self._tell(job, ending)
 

@@ -23,7 +23,6 @@ class LimitRules:
         self._may_swap = not config.boolean("DISABLE_SWAP_FOR_JOB")
 
     def for_job(self, job: Ad, slot: Ad) -> Limits | None:
-        """None also spares the job the slower way of starting."""
         if self._spares_defaults and job.lookup("requestmemoryisexplicit") is None:
             return None
         memory_mb = 0 if self._policy == "none" else slot.integer("Memory")
