@@ -11,8 +11,11 @@ from typing import Any, NamedTuple
 
 from kuntur.client import Connection
 
-READING_MAX_S = 0.3
+KEPT_MAX_S = 86400
+"""The sums are then made afresh, which drops the steps that have passed."""
+READING_MAX_S = 0.2
 """A long history is read over several visits, the latest first."""
+CATCHING_UP_MAX = 50_000
 ENDINGS = ("succeeded", "failed", "removed")
 
 
@@ -80,6 +83,7 @@ class _Activity:
         self._oldest: int | None = None
         self._read_back_to = time.time()
         self._has_older = True
+        self._begun_at = time.monotonic()
 
     def _new_levels(self) -> _Levels:
         return defaultdict(lambda: _Level(self._period.step_s))
@@ -105,20 +109,25 @@ class _Activity:
 
     def _read(self, since: float) -> None:
         until = time.monotonic() + READING_MAX_S
-        while self._newest is not None:
-            page = self._take({"after": self._newest})
-            if page["last"] < self._newest:  # the queue was restored from a backup
-                self._forget()
-                break
-            self._newest = page["rows"][-1][0] if page["rows"] else self._newest
-            if not page["has_more"] or time.monotonic() > until:
-                break
+        if time.monotonic() > self._begun_at + KEPT_MAX_S or not self._catch_up():
+            self._forget()
         while self._has_older and (self._newest is None or time.monotonic() < until):
             page = self._take({"before": self._oldest})
             self._newest = page["last"] if self._newest is None else self._newest
             if page["rows"]:
                 self._oldest, self._read_back_to = page["rows"][-1][:2]
             self._has_older = page["has_more"] and self._read_back_to >= since
+
+    def _catch_up(self) -> bool:
+        """False if that would take long, or the queue has been restored from a backup."""
+        while self._newest is not None:
+            page = self._take({"after": self._newest})
+            if not 0 <= page["last"] - self._newest <= CATCHING_UP_MAX:
+                return False
+            self._newest = page["rows"][-1][0] if page["rows"] else self._newest
+            if not page["has_more"]:
+                break
+        return True
 
     def _take(self, which: dict[str, int | None]) -> dict[str, Any]:
         page: dict[str, Any] = self._connection.call("POST", "/v1/history/runs", which)

@@ -1,5 +1,6 @@
 """Searching the queue and paging through it. Work goes by the cluster wherever its jobs cannot differ."""
 
+import itertools
 from collections.abc import Generator, Iterator
 
 from kuntur.ap.core.job import Cluster, Job
@@ -82,13 +83,15 @@ def page_of_queue(
             first = next(iter(cluster.jobs.values()), None)
             if first is None or (verdict := sieve.of_cluster(first)) is False:
                 continue
-            wanted = sum([cluster.counts[status] for status in statuses if 0 < status < len(counts)])
-            is_off_page = not wanted or passed >= end or passed + wanted <= listing.start
-            if verdict and procs is None and is_off_page:
-                passed += wanted
-                counts[:] = map(int.__add__, counts, cluster.counts)
-            else:
+            if verdict is None or procs is not None:
                 yield from cluster.listed(procs)
+                continue
+            wanted = sum([count for status, count in enumerate(cluster.counts) if status in statuses])
+            if wanted and passed < end and passed + wanted > listing.start:
+                jobs = (job for job in cluster.jobs.values() if job.status in statuses)
+                page.extend(itertools.islice(jobs, max(0, listing.start - passed), end - passed))
+            passed += wanted
+            counts[:] = map(int.__add__, counts, cluster.counts)
 
     selected = list(queue.select(listing))[::-1]
     for start in range(0, len(selected), SLICE_ITEMS):
