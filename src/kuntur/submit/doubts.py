@@ -153,6 +153,8 @@ class Doubts:
                 if name.lower() in known or name.lower() not in description.used:
                     continue
                 near = closest(name, (each for each in known if each != key and each not in BY_SPELLING), 0.8)
+                if near in description.values and near not in description.used:
+                    continue  # that line is reported as unused
                 if near and are_near:
                     yield self.at(key, f"$({name}) is not defined, and so is empty. Did you mean $({near})?")
                 elif not near and not are_near:

@@ -8,6 +8,8 @@ from kuntur.classad import Ad
 from kuntur.model.waits import Wait
 
 LISTED_MAX = 6
+START_NOW = "DeferralTime 'time()' DeferralWindow 60"
+"""For condor_qedit, which cannot take an attribute away."""
 
 
 class State(StrEnum):

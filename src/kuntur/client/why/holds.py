@@ -2,12 +2,11 @@
 
 import errno
 import re
-import shlex
 from collections.abc import Callable
 
 from kuntur.client.usage import roomier
 from kuntur.client.why import endings
-from kuntur.client.why.case import Answer, Case, Fix, State
+from kuntur.client.why.case import START_NOW, Answer, Case, Fix, State
 from kuntur.model import wording
 from kuntur.model.holds import DISK_SUBCODE, HoldCode
 
@@ -46,9 +45,9 @@ def _release(case: Case, advice: str) -> Fix:
     return Fix(advice, f"condor_release {case.selector()}")
 
 
-def _edit(case: Case, advice: str, attribute: str, value: object) -> Fix:
+def _edit(case: Case, advice: str, changes: str) -> Fix:
     jobs = case.selector()
-    return Fix(advice, f"condor_qedit {jobs} {attribute} {shlex.quote(str(value))} && condor_release {jobs}")
+    return Fix(advice, f"condor_qedit {jobs} {changes} && condor_release {jobs}")
 
 
 def _mend(advice: str) -> Callable[[Case], Answer]:
@@ -91,7 +90,7 @@ def _own_policy(case: Case) -> Answer:
         f"{text}: {_reason(case)}" if is_custom else text,
         Fix(f"To run {case.it} again", f"kuntur job retry {case.ids}")
         if is_on_exit
-        else _edit(case, f"To run {case.it} without that rule", name, "false"),
+        else _edit(case, f"To run {case.it} without that rule", f"{name} false"),
     )
     details = [f"The rule is: {ad[name]}"] if name in ad else []
     if not is_on_exit:
@@ -136,7 +135,7 @@ def _not_made(case: Case, path: str) -> Answer:
 
 def _too_much_transfer(side: str) -> Callable[[Case], Answer]:
     def explain(case: Case) -> Answer:
-        return _held(_reason(case), _edit(case, "To lift the limit", f"MaxTransfer{side}MB", -1))
+        return _held(_reason(case), _edit(case, "To lift the limit", f"MaxTransfer{side}MB -1"))
 
     return explain
 
@@ -159,13 +158,14 @@ def _out_of_time(attribute: str, command: str) -> Callable[[Case], Answer]:
     def explain(case: Case) -> Answer:
         allowed_s = case.ad.integer(attribute)
         text = f"it ran for longer than its {command} of {wording.span(allowed_s)}"
-        return _held(text, _edit(case, "To allow twice that", attribute, 2 * allowed_s))
+        return _held(text, _edit(case, "To allow twice that", f"{attribute} {2 * allowed_s}"))
 
     return explain
 
 
 def _missed(case: Case) -> Answer:
-    return _held(_reason(case), _edit(case, f"To run {case.it} now", "DeferralTime", "undefined"))
+    text = _reason(case).replace("job missed deferred execution time", "it missed its deferral_time")
+    return _held(text, _edit(case, f"To run {case.it} now", START_NOW))
 
 
 def _by(whose: str, advice: str) -> Callable[[Case], Answer]:

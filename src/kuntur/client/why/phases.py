@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from kuntur.client.why import endings, holds, waiting
-from kuntur.client.why.case import Answer, Case, Fix, State
+from kuntur.client.why.case import START_NOW, Answer, Case, Fix, State
 from kuntur.model import wording
 from kuntur.model.states import Phase
 
@@ -50,7 +50,7 @@ def _running(text: str, *details: str) -> Answer:
 
 
 def _scheduled(case: Case) -> Answer:
-    fix = Fix(f"To run {case.it} now", f"condor_qedit {case.selector()} DeferralTime undefined")
+    fix = Fix(f"To run {case.it} now", f"condor_qedit {case.selector()} {START_NOW}")
     return Answer(State.WAITING, "", f"is waiting for its start time, {_start_time(case)}", fixes=[fix])
 
 
