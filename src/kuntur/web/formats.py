@@ -2,6 +2,8 @@
 
 import time
 
+from kuntur.model import wording
+
 _UNKNOWN = "?"
 _HUGE = 2**53
 _UNITS = ((86400, "d"), (3600, "h"), (60, "min"), (1, "s"))
@@ -12,10 +14,6 @@ def number(value: float) -> str:
     if not abs(value) < _HUGE:
         return _UNKNOWN
     return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 1 if abs(value) >= 1 else 2) + 0:g}"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{number(count)} {noun}{'s' * (count != 1)}"
 
 
 def percent(part: float) -> str:
@@ -45,9 +43,4 @@ def moment(timestamp: float) -> str:
 
 
 def megabytes(count: float) -> str:
-    count *= 1024
-    for unit in ("KB", "MB", "GB"):
-        if count < 1024:
-            return f"{number(count)} {unit}"
-        count /= 1024
-    return f"{number(count)} TB"
+    return wording.size(count * wording.MB)

@@ -9,6 +9,7 @@ from urllib.parse import quote
 import jinja2
 
 from kuntur import __version__
+from kuntur.model import wording
 from kuntur.web import charts, formats
 
 STATIC = Path(__file__).with_name("static")
@@ -27,7 +28,7 @@ _environment.filters |= {
     "zip": zip,
     "in_url": lambda text: quote(text, safe="@", errors="replace"),
     "number": formats.number,
-    "counted": formats.counted,
+    "counted": wording.count,
     "span": formats.span,
     "moment": formats.moment,
     "megabytes": formats.megabytes,

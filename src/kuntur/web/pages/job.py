@@ -8,6 +8,7 @@ from kuntur.classad import Ad, unparse
 from kuntur.client import Selection
 from kuntur.client.job_facts import facts_of
 from kuntur.client.live_output import read_live
+from kuntur.client.why import Answer, explain
 from kuntur.dagman.overview import find_job
 from kuntur.model.errors import KunturError, Refused
 from kuntur.model.ids import JobId, parse_selector
@@ -48,6 +49,7 @@ def show(visit: Visit) -> View:
         "ad": ad,
         "facts": facts,
         "standing": standing_of(facts),
+        "answer": _answer(pool, ad, job),
         "command": command_of(ad),
         "timeline": timeline(ad, epochs, visit.now),
         "is_cut": len(epochs) == ATTEMPTS_MAX,
@@ -60,6 +62,15 @@ def show(visit: Visit) -> View:
     return View("job.html", shown)
 
 
+def _answer(pool: Pool, ad: Ad, job: str) -> Answer | None:
+    """What `kuntur job why` says. Without it, the job's own PhaseReason does."""
+    try:
+        answer = explain(pool.access_point, pool.manager, job).groups[0].answer
+    except KunturError:
+        return None
+    return answer if ad.text("Owner") == pool.user else answer._replace(stderr=[])
+
+
 def timeline(ad: Ad, epochs: list[Ad], now: float) -> list[Stretch]:
     """`epochs` are the job's ads as each attempt ended, the earliest first."""
     status, since = ad.integer("JobStatus"), ad.integer("EnteredCurrentStatus")
@@ -67,17 +78,16 @@ def timeline(ad: Ad, epochs: list[Ad], now: float) -> list[Stretch]:
     began_at, runs = ad.integer("JobCurrentStartDate"), ad.integer("NumShadowStarts")
     # It may have ended since its ad was read.
     if status in ACTIVE and all(each.integer("NumShadowStarts") != runs for each in epochs):
-        attempts.append(
-            Stretch("running", f"Attempt {runs}", began_at, now, ad.text("RemoteHost"), ad.text("Phase"))
-        )
-    stretches, at = [], attempts[0].began_at if len(epochs) == ATTEMPTS_MAX else ad.integer("QDate")
+        attempts.append(Stretch("running", "", began_at, now, ad.text("RemoteHost"), ad.text("Phase")))
+    is_cut = len(epochs) == ATTEMPTS_MAX
+    stretches, at = [], attempts[0].began_at if is_cut else ad.integer("QDate")
     was_held = False
-    for attempt in attempts:
+    for number, attempt in enumerate(attempts, 1):
         if attempt.began_at > at:
             stretches.append(
                 Stretch("idle", "Held, then waited" if was_held else "Waited", at, attempt.began_at)
             )
-        stretches.append(attempt)
+        stretches.append(attempt._replace(title="Attempt" if is_cut else f"Attempt {number}"))
         at, was_held = attempt.ended_at, attempt.tone == "held"
     if status == JobStatus.IDLE:
         stretches.append(Stretch("idle", "Waiting", at, now))
@@ -97,14 +107,13 @@ def _ended_attempt(epoch: Ad) -> Stretch:
         tone, outcome = "evicted", f"to run again: {cause}"
     else:
         outcome = facts["reason"] if facts["status"] == "completed" else f"{tone}: {facts['reason']}"
-    title = f"Attempt {epoch.integer('NumShadowStarts')}"
-    return Stretch(tone, title, began_at, ended_at, epoch.text("LastRemoteHost"), outcome)
+    return Stretch(tone, "", began_at, ended_at, epoch.text("LastRemoteHost"), outcome)
 
 
 def _output(pool: Pool, ad: Ad, job: str, stream: str) -> Output:
     attribute, command = _STREAMS[stream]
     if (name := ad.text(attribute)) in ("", os.devnull):
-        return Output(note=f"Its submit file has no `{command} = FILE`, so this is not kept.")
+        return Output(note=f"Its submit file names no {command} file, so this is not kept.")
     if ad.text("Owner") != pool.user:  # the path is another user's choice, and this process has our rights
         return Output(note="Only its owner can read this.")
     if not ad.integer("NumJobStarts"):

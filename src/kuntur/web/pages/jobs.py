@@ -1,6 +1,7 @@
 """Finding jobs, and holding, releasing and removing them."""
 
 import re
+import shlex
 from typing import Any
 
 from kuntur.classad import Ad, ParseError, parse, quote
@@ -10,7 +11,7 @@ from kuntur.model.arguments import arguments_of
 from kuntur.model.errors import Refused
 from kuntur.model.ids import parse_selector
 from kuntur.model.states import ACTIVE, Action, ActionResult, JobStatus
-from kuntur.web.formats import counted
+from kuntur.model import wording
 from kuntur.web.visit import Done, Listing, View, Visit
 
 PAGE_JOBS = 50
@@ -90,7 +91,7 @@ def command_of(ad: Ad) -> str:
         arguments = arguments_of(ad)
     except ValueError:
         arguments = [ad.text("Arguments")]
-    return " ".join([ad.text("Cmd").rpartition("/")[2], *arguments])
+    return shlex.join([ad.text("Cmd").rpartition("/")[2], *arguments])
 
 
 def standing_of(facts: dict[str, Any]) -> str:
@@ -127,6 +128,6 @@ def _all_found(visit: Visit) -> Selection:
 
 
 def _account(action: Action, acted: Acted) -> str:
-    done = f"{_DONE[action]} {counted(acted.totals[ActionResult.SUCCESS], 'job')}."
+    done = f"{_DONE[action]} {wording.count(acted.totals[ActionResult.SUCCESS], 'job')}."
     left = [f"{acted.totals[result]:,} {why}" for result, why in _REFUSALS.items() if acted.totals[result]]
     return f"{done} Left alone: {', '.join(left)}." if left else done
