@@ -193,7 +193,7 @@ def test_submit_hold_release_and_remove(page, busy):
     expect(page.get_by_role("alert")).to_contain_text("line 3")
     expect(page.get_by_label("description")).to_have_value(f"{NEVER}queue 1 2")
     page.get_by_label("description").fill(f"{NEVER}queue 3")
-    page.get_by_role("button", name="Submit the description").click()
+    page.get_by_role("button", name="Submit the description").evaluate("it => (it.click(), it.click())")
     expect(page.get_by_role("status")).to_contain_text("3 job(s) submitted")
     first = ids_on(page)[0]
 

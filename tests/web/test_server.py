@@ -92,6 +92,15 @@ def test_a_dag_is_submitted_by_its_file(dashboard, pool):
     assert "Its files cannot be read here" in dashboard.get(f"/dags/{cluster}").text
 
 
+def test_a_dagman_with_bad_arguments_breaks_no_page(dashboard, pool):
+    job = "universe = scheduler\nexecutable = /bin/true\nhold = true\n"
+    unclosed = pool.submit(f"""{job}+Arguments = "-dag 'a.dag"\nqueue""")
+    unknown = pool.submit(f"{job}arguments = -dag a.dag -nonsense\nqueue")
+    assert "a.dag" in dashboard.get("/dags").text
+    assert "is not a DAG" in dashboard.get(f"/dags/{unclosed}").text
+    assert "cannot be read here" in dashboard.get(f"/dags/{unknown}").text
+
+
 def test_history_is_paged_without_gap_or_double(dashboard, pool):
     cluster = pool.submit(f"{NEVER}queue 101")
     pool.run("condor_rm", cluster)

@@ -4,12 +4,18 @@ import html
 import os
 import sys
 import threading
-from typing import Annotated
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from kuntur.cli.condor.options import UsageError
 from kuntur.cli.verbs import Name, Pool
 from kuntur.config import load
+from kuntur.model.errors import KunturError
+
+if TYPE_CHECKING:
+    from kuntur.dagman.options import Options
 
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1; 0 is any that is free.")]
 NoBrowser = Annotated[bool, typer.Option("--no-browser", help="Only print the link.")]
@@ -20,10 +26,9 @@ def dashboard(port: Port = 0, no_browser: NoBrowser = False, name: Name = None, 
     import asyncio
     import tempfile
 
-    from kuntur.cli.condor.dagman import dag_of
     from kuntur.web import server, visit
 
-    seen = visit.Pool(load(), name, pool, dag_of)
+    seen = visit.Pool(load(), name, pool, _read_dag)
     has_display = any(os.environ.get(each) for each in ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER"))
     is_first = True
 
@@ -45,6 +50,15 @@ def dashboard(port: Port = 0, no_browser: NoBrowser = False, name: Name = None, 
     with tempfile.TemporaryDirectory(prefix="kuntur-dashboard-") as folder:
         # A link that stays good for days belongs on a terminal, not in a file that others may read.
         asyncio.run(server.serve(seen, port, offer, offers_again=sys.stdout.isatty()))
+
+
+def _read_dag(arguments: Sequence[str]) -> tuple[list[str], "Options"]:
+    from kuntur.cli.condor.dagman import dag_of
+
+    try:
+        return dag_of(arguments)
+    except UsageError as error:
+        raise KunturError(str(error)) from None
 
 
 def _open_browser(link: str, private_folder: str) -> None:

@@ -61,7 +61,10 @@ def find_dagman(access_point: AccessPoint, job_id: str) -> Ad:
 
 
 def files_of(ad: Ad) -> list[str]:
-    return [word for option, word in itertools.pairwise(arguments_of(ad)) if option.lower() == "-dag"]
+    try:
+        return [word for option, word in itertools.pairwise(arguments_of(ad)) if option.lower() == "-dag"]
+    except ValueError:  # no program could be given these arguments
+        return []
 
 
 def is_over(ad: Ad) -> bool:

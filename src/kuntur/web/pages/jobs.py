@@ -7,11 +7,11 @@ from typing import Any
 from kuntur.classad import Ad, ParseError, parse, quote
 from kuntur.client import Acted, Selection
 from kuntur.client.job_facts import facts_of
+from kuntur.model import wording
 from kuntur.model.arguments import arguments_of
 from kuntur.model.errors import Refused
 from kuntur.model.ids import parse_selector
 from kuntur.model.states import ACTIVE, Action, ActionResult, JobStatus
-from kuntur.model import wording
 from kuntur.web.visit import Done, Listing, View, Visit
 
 PAGE_JOBS = 50

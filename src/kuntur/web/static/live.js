@@ -9,6 +9,7 @@ const main = document.querySelector("main");
 const pulse = document.getElementById("pulse");
 const trouble = document.getElementById("trouble");
 let isPaused = false;
+let isSending = false;
 
 const hasChoice = () => main.querySelector("input[name]:checked") !== null;
 // Rows must not move under a hand that is choosing among them, or copying from them.
@@ -91,10 +92,13 @@ main.addEventListener("change", ({ target }) => {
 main.addEventListener("submit", (event) => {
   const question = event.submitter?.dataset.confirm;
   const isAll = main.querySelector("[name=all]:checked");
-  if (question && !confirm(isAll ? "Remove all your jobs in this list, on every page?" : question)) {
+  if (isSending || (question && !confirm(isAll ? "Remove all your jobs in this list, on every page?" : question))) {
     event.preventDefault();
+  } else {
+    isSending = event.target.method === "post"; // a double click must not submit twice
   }
 });
+addEventListener("pageshow", () => (isSending = false));
 addEventListener("keydown", (event) => {
   const search = main.querySelector("[type=search]");
   if (event.key === "Enter" && event.target.type === "checkbox") event.preventDefault(); // it would mean Hold
