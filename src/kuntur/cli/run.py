@@ -130,5 +130,6 @@ def _queue(arguments: Sequence[str], items: list[str] | None) -> Queue:
     if items and not any(PLACE in word for word in arguments):
         arguments = [*arguments, PLACE]
     lists = [[word.replace(PLACE, item) for word in arguments] for item in items] if items else [arguments]
-    rows = [[literal('"' + join_quoted(words).replace('"', '""') + '"')] for words in lists]
+    texts = (join_quoted(words).replace('"', '""').replace("$$(", "$$(DOLLARDOLLAR)(") for words in lists)
+    rows = [[literal(f'"{text}"')] for text in texts]
     return Queue(_HERE, names=["words"], rows=rows, indexes=range(len(rows)))
