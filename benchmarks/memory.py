@@ -1,10 +1,11 @@
-"""How much memory the pool that CONDOR_CONFIG names is using, whichever system runs it."""
+"""How much memory and CPU the pool that CONDOR_CONFIG names is using, whichever system runs it."""
 
 import json
 import os
 import shutil
 import subprocess
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,6 +36,12 @@ def roles() -> dict[int, str]:
 def memory_mb() -> float:
     """The proportional set size of all the pool's own processes."""
     return sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in roles()) / 1024
+
+
+def cpu_seconds(pids: Iterable[int]) -> float:
+    """Of these processes' living threads, to the nanosecond."""
+    threads = [thread for pid in pids for thread in Path(f"/proc/{pid}/task").glob("*/schedstat")]
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
 class RoleGrowth:
