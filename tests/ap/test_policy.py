@@ -4,6 +4,7 @@ import pytest
 from support.desk import Desk
 
 from kuntur.ap.core import cron
+from kuntur.ap.core.statistics import RECENT_S
 from kuntur.classad import Ad, Context
 from kuntur.protocol import claims
 
@@ -19,7 +20,7 @@ def test_wall_clock_time_includes_the_attempt_so_far(desk):
 
 def test_a_policy_that_does_not_read_the_time_sets_no_alarm(desk):
     desk.submit(PeriodicRemove="JobStatus == 5 && time() > 0")
-    desk.wait(5)
+    desk.wait(RECENT_S + 60)
     assert desk.core.next_batch_at() is None
     desk.act("hold", "1")
     assert desk.events() == [0, 12, 9]

@@ -10,6 +10,7 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 _HTCONDOR = Path(os.environ.get("HTCONDOR_REFERENCE_HOME", "/var/tmp/htcondor-reference"))
 _CLIENTS = Path(os.environ.get("CLIENTS", "/var/tmp/htcondor-clients"))
 _SEAWEEDFS = Path(os.environ.get("SEAWEEDFS_HOME", "/var/tmp/kuntur-seaweedfs"))
+_MONITORS = Path(os.environ.get("MONITORS_HOME", "/var/tmp/kuntur-monitors"))
 _LAUNCHERS = Path(os.environ.get("LAUNCHERS_HOME", "/var/tmp/kuntur-launchers"))
 
 # Each component's program, and the file that shows it to be installed. See scripts/install-components.
@@ -24,6 +25,8 @@ _COMPONENTS = {
         name: (Path("/usr/bin", name), Path("/usr/bin", name))
         for name in ("busybox", "chromium", "podman", "docker-registry", "javac", "qemu-system-x86_64")
     },
+    "opensearch": (_MONITORS / "opensearch/bin/opensearch", _MONITORS / "opensearch/ready"),
+    **{name: (_MONITORS / f"usr/bin/{name}",) * 2 for name in ("prometheus", "promtool")},
     "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
     "curl": (Path("/usr/bin/curl"), Path("/usr/bin/curl")),
     "cc": (Path("/usr/bin/gcc"), Path("/usr/bin/gcc")),

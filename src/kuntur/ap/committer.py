@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from collections.abc import Callable
 
 from kuntur.ap.core.access_point import AccessPointCore
@@ -29,6 +30,7 @@ class Committer:
         self._task: asyncio.Task[None] | None = None
         self.trouble = ""
         """Why commits are failing, if they are."""
+        self.commits, self.commit_s = 0, 0.0
         self._impatient: set[asyncio.Future[None]] = set()
 
     def core(self) -> AccessPointCore:
@@ -85,6 +87,7 @@ class Committer:
         loop, hung = asyncio.get_running_loop(), f"its disk has not answered for {HUNG_AFTER_S:g} seconds"
         while True:
             watchdog = loop.call_later(HUNG_AFTER_S, self._report, hung)
+            began_at = time.perf_counter()
             try:
                 chunks = await self._store.call(self._store.commit, batch.writes, marks, written)
             except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
@@ -95,6 +98,8 @@ class Committer:
                 if self.trouble:
                     logging.info("The queue can be written again")
                 self.trouble = ""
+                self.commits += 1
+                self.commit_s += time.perf_counter() - began_at
                 return chunks
             finally:
                 watchdog.cancel()

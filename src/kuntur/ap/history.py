@@ -1,7 +1,7 @@
 """Reading and bounding the records of past jobs and attempts."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -31,7 +31,7 @@ class History:
 
     async def pages(
         self, kinds: RecordKind, selection: Selection, forwards: bool, after: int | None = None
-    ) -> AsyncIterator[list[Past]]:
+    ) -> AsyncGenerator[list[Past], None]:
         """The records with the selection's ids or owners. Commits get their turn between pages."""
         tests = _tests(selection)
         try:

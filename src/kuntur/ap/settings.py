@@ -35,18 +35,22 @@ def read_settings(config: Config) -> Settings:
         running_max=config.integer("MAX_JOBS_RUNNING"),
         scheduler_jobs_per_owner_max=config.integer("MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER"),
         claims_whole_slots=config.boolean("ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS"),
+        known_users_only=config.boolean("ALLOW_SUBMIT_FROM_KNOWN_USERS_ONLY"),
         start_count=max(1, config.integer("JOB_START_COUNT")),
         start_delay_s=config.real("JOB_START_DELAY"),
         next_start_delay_max_s=config.real("MAX_NEXT_JOB_START_DELAY"),
         start_local=config.expression("START_LOCAL_UNIVERSE"),
         start_scheduler=config.expression("START_SCHEDULER_UNIVERSE"),
+        start_vanilla=config.expression("START_VANILLA_UNIVERSE"),
+        cool_down=config.expression("SYSTEM_ON_VACATE_COOL_DOWN"),
+        releases_max=config.integer("SYSTEM_MAX_RELEASES"),
         periodic_interval_s=max(1.0, config.real("PERIODIC_EXPR_INTERVAL")),
         rules={effect: _rules(config, effect) for effect in ("hold", "release", "remove", "vacate")},
         transforms=tuple(job_transforms(config)),
         requirements=_requirements(config),
         user_maps=load_user_maps(config),
         immutable_attrs=_keys(config, "IMMUTABLE_JOB_ATTRS"),
-        protected_attrs=_keys(config, "PROTECTED_JOB_ATTRS"),
+        protected_attrs=_keys(config, "PROTECTED_JOB_ATTRS") | _enforcing(config),
         secure_attrs=_keys(config, "SECURE_JOB_ATTRS"),
         attributes=_attributes(config),
         submit_commands=_submit_commands(config),
@@ -105,6 +109,12 @@ def _reason(config: Config, setting: str) -> Expr | None:
 
 def _keys(config: Config, setting: str) -> frozenset[str]:
     return frozenset(name.lower() for each in (setting, f"SYSTEM_{setting}") for name in config.words(each))
+
+
+def _enforcing(config: Config) -> set[str]:
+    """The attributes by whose editing a user could slip a limit that is in force."""
+    counts = {"numholds"} if config.integer("SYSTEM_MAX_RELEASES") >= 0 else set()
+    return counts | ({"jobcooldownexpiration"} if config.text("SYSTEM_ON_VACATE_COOL_DOWN") else set())
 
 
 def _attributes(config: Config) -> Ad:

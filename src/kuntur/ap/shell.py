@@ -19,19 +19,24 @@ from kuntur.ap.committer import Committer
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import Batch
 from kuntur.ap.core.demand import HOME
+from kuntur.ap.core.job import Job
 from kuntur.ap.event_logs import EventLogs
 from kuntur.ap.file_host import FileHost
 from kuntur.ap.files import JobFiles
 from kuntur.ap.formats import QUEUE_FILE
 from kuntur.ap.history import History
+from kuntur.ap.history_feed import HistoryFeed
 from kuntur.ap.history_files import HistoryFiles
+from kuntur.ap.inherited import Inherited
 from kuntur.ap.job_events import JobEvents
 from kuntur.ap.mailer import Mailer
+from kuntur.ap.metrics import measure
 from kuntur.ap.overviews import Overviews
 from kuntur.ap.settings import read_settings
 from kuntur.ap.snapshots import Snapshots
 from kuntur.ap.store import Chunk, Store
 from kuntur.ap.tunnels import Tunnels
+from kuntur.ap.user_records import UserRecords
 from kuntur.config import Config
 from kuntur.config.addresses import central_manager_address, flock_addresses, socket_of
 from kuntur.model.identity import Level
@@ -39,6 +44,7 @@ from kuntur.model.ids import AttemptId
 from kuntur.model.states import JobStatus
 from kuntur.model.transfers import Move
 from kuntur.net.link import Link, keep_dialling, link_route, session
+from kuntur.net.metrics import metrics_route
 from kuntur.net.tasks import background, now
 from kuntur.protocol import claims, matching
 
@@ -57,6 +63,7 @@ class AccessPoint:
             self._history_files = HistoryFiles(config, store, committer)
         self._mailer = Mailer(config)
         self._files = JobFiles(config, FileHost(core, committer), agents)
+        self._inherited = Inherited(core, self._files)
         self._links: dict[int, Link] = {}
         self._link_numbers = itertools.count(1)
         self._diallers: dict[str, asyncio.Task[None]] = {}
@@ -70,7 +77,10 @@ class AccessPoint:
             *Tunnels(self._core, self._links).routes(),
             *JobEvents(self._core, self._committer, History(self._store), self._agents).routes(),
             *Overviews(self._core, self._store).routes(),
+            *UserRecords(self._committer).routes(),
             *Snapshots(self._store).routes(),
+            *HistoryFeed(self._store).routes(),
+            metrics_route("ap", lambda: measure(self._core, self._committer)),
             link_route(claims.CLAIMS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DIRECT_LINK, Level.ADVERTISE_STARTD, self._talk_to_direct_machine),
         ]
@@ -160,8 +170,11 @@ class AccessPoint:
         self._logs.append(events)
         for attempt in batch.ended:
             self._files.abandon(attempt)
+            self._inherited.ended(attempt)
         for attempt, moves in batch.deliveries:
             background(self._deliver(attempt, moves))
+        for job in batch.datings:
+            background(self._date(job))
         for owner, moves in batch.discards:
             self._files.discard(owner, moves)
         for job in batch.departed:
@@ -181,6 +194,10 @@ class AccessPoint:
         core = self._committer.core()
         if job := core.queue.find_attempt(attempt):
             core.outcomes.delivered(job, failure)
+
+    async def _date(self, job: Job) -> None:
+        is_up_to_date = await self._files.is_up_to_date(job.to_ad())
+        self._committer.core().outcomes.dated(job, is_up_to_date)
 
     async def _ask_for_local_machine(self) -> None:
         with contextlib.suppress(aiohttp.ClientError):  # the core asks again for as long as it needs one

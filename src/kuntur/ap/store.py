@@ -42,6 +42,7 @@ MIGRATIONS = (
     CREATE TABLE marks (name BLOB PRIMARY KEY, inode INTEGER, offset INTEGER, number INTEGER) WITHOUT ROWID;
     CREATE TABLE restores (epoch_floor INTEGER NOT NULL);
     """,
+    "CREATE TABLE users (owner TEXT PRIMARY KEY, ad BLOB NOT NULL) WITHOUT ROWID;",
 )
 DELETE_CLUSTER_IF_UNUSED = """
     DELETE FROM clusters WHERE id = ?1 AND NOT is_open
@@ -134,6 +135,7 @@ class Store:
         return Saved(
             next_cluster=next_cluster,
             epoch_floor=epoch_floor,
+            users=[(owner, _decode(ad)) for owner, ad in db.execute("SELECT owner, ad FROM users")],
             clusters=(
                 ClusterRow(key, owner, made_by, ad and _decode(ad)) for key, owner, made_by, ad in clusters
             ),
@@ -184,7 +186,7 @@ class Store:
             for number, (log, texts) in enumerate(writes.events.items(), self._last_chunk + 1)
         ]
         closed = [(cluster,) for cluster in writes.closed_clusters]
-        states = writes.factory_states.items()
+        states, users = writes.factory_states.items(), writes.users.items()
         statements: dict[str, list[Any]] = {
             "REPLACE INTO clusters (id, owner, submission, ad) VALUES (?, ?, ?, ?)": [
                 (*row[:3], row.ad and _encode(row.ad)) for row in writes.clusters
@@ -211,6 +213,10 @@ class Store:
             ],
             "UPDATE clusters SET is_open = 0 WHERE id = ?": closed,
             DELETE_CLUSTER_IF_UNUSED: closed,
+            "REPLACE INTO users VALUES (?, ?)": [
+                (owner, _encode(ad)) for owner, ad in users if ad is not None
+            ],
+            "DELETE FROM users WHERE owner = ?": [(owner,) for owner, ad in users if ad is None],
             "INSERT INTO events VALUES (?, ?, ?)": [
                 (number, os.fsencode(log), text) for number, log, text in chunks
             ],

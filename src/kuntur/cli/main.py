@@ -24,6 +24,7 @@ NOUNS = {
     "wallet": "wallet:app",
     "credential": "-wallet:app",
     "simulate": "simulate:simulate",
+    "metrics": "metrics:metrics",
     "dashboard": "dashboard:dashboard",
     "env": "env:env",
 }

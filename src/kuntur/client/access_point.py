@@ -158,9 +158,8 @@ def _locate(config: Config, name: str | None, pool: str | None) -> str | None:
 
 
 def _look_up(manager: CentralManager, name: str | None) -> str:
-    rows = [
-        list(map(str, row)) for row in manager.query(["Scheduler"]).rows(["Name", "Machine", "MyAddress"])
-    ]
+    known_ones = manager.query(["Scheduler"]) if name else manager.access_points()
+    rows = [list(map(str, row)) for row in known_ones.rows(["Name", "Machine", "MyAddress"])]
     wanted = (name or "").lower()
     found = [row for row in rows if not name or row[0].lower() == wanted]
     found = found or [row for row in rows if wanted in (row[1].lower(), row[1].lower().partition(".")[0])]

@@ -26,6 +26,10 @@ class CentralManager:
         body = {"types": types, "constraint": constraint, "limit": limit}
         return Query(self.connection, "/v1/ads/query", body)
 
+    def access_points(self, constraint: str | None = None) -> Query:
+        """The pool's own. One that only flocks here belongs to another pool, and answers no user here."""
+        return self.query(["Scheduler"], f"IsFlocking =!= true && ({constraint or 'true'})")
+
     def waits(
         self,
         access_point: str | None = None,

@@ -10,8 +10,10 @@ from aiohttp import web
 from kuntur.classad import Ad, ad_from_wire
 from kuntur.model.errors import Refused
 from kuntur.model.identity import Level
+from kuntur.model.roles import MEASURED
 from kuntur.net.door import needing
 from kuntur.net.link import Link, link_route
+from kuntur.net.metrics import exposition
 from kuntur.net.serving import AUDITED, IDENTITY, answer, read
 from kuntur.protocol import members
 
@@ -34,7 +36,11 @@ class Members:
             link_route(members.MEMBER_LINK, Level.ADVERTISE_MASTER, self._talk_to_machine),
             # A machine that only flocks here is no member, but must hear of revocations too.
             link_route(f"{members.MEMBER_LINK}/guest", Level.ADVERTISE_SCHEDD, self._talk_to_guest),
-            *needing(Level.READ, web.get(path, self._ask, allow_head=False)),
+            *needing(
+                Level.READ,
+                web.get(path, self._ask, allow_head=False),
+                web.get("/v1/targets", self._list_targets),
+            ),
             *needing(Level.ADMINISTRATOR, web.post(path, self._command)),
         ]
 
@@ -66,6 +72,24 @@ class Members:
             if not errand.done():
                 errand.set_result(members.Done(number, None, f"{link.peer} left before it answered", 502))
 
+    async def _list_targets(self, request: web.Request) -> web.Response:
+        """For Prometheus's HTTP discovery: it reaches every role of the pool as it has reached us."""
+        return answer(
+            [
+                {
+                    "targets": [request.host],
+                    "labels": {
+                        "__metrics_path__": f"/v1/machines/{link.peer}/{role}/metrics",
+                        "instance": link.peer,
+                        "role": role,
+                    },
+                }
+                for link, ad in self._ads.items()
+                for role in MEASURED
+                if role in ad.text("Roles").split()
+            ]
+        )
+
     async def _ask(self, request: web.Request) -> web.Response:
         return await self._relay(request, None)
 
@@ -94,7 +118,7 @@ class Members:
             del errands[number]
         if done.status != 200:
             raise Refused(f"{link.peer}: {done.refusal}", done.status)
-        return answer(done.answer)
+        return exposition(str(done.answer)) if route == "metrics" else answer(done.answer)
 
     def _find(self, name: str) -> Link:
         """By its whole name, or by the first part if no other has that."""

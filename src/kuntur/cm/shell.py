@@ -16,6 +16,7 @@ from kuntur.cm.advertising import Advertising
 from kuntur.cm.core.manager import CentralManagerCore
 from kuntur.cm.core.settings import Settings
 from kuntur.cm.members import Members
+from kuntur.cm.metrics import measure
 from kuntur.cm.settings import read_settings
 from kuntur.cm.store import read_accounts
 from kuntur.cm.vetting import vet
@@ -24,6 +25,7 @@ from kuntur.config.addresses import direct_address, listening_address
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
 from kuntur.net.link import Link, keep_dialling, link_route
+from kuntur.net.metrics import metrics_route
 from kuntur.net.query import Answerer
 from kuntur.net.serving import read, stream
 from kuntur.net.tasks import Alarm, background, now
@@ -42,6 +44,7 @@ class CentralManager:
         self._links: dict[int, Link] = {}
         self._link_numbers = itertools.count(1)
         self._alarm = Alarm(self._step_soon)
+        self._matches = 0
         self._is_step_due = False
         self._config = config
         self._members = Members()
@@ -57,6 +60,7 @@ class CentralManager:
             *needing(Level.READ, web.post("/v1/ads/query", self._query)),
             link_route(matching.SLOTS_LINK, Level.ADVERTISE_STARTD, self._talk_to_machine),
             link_route(matching.DEMAND_LINK, Level.ADVERTISE_SCHEDD, self._talk_to_access_point),
+            metrics_route("cm", lambda: measure(self._core, self._matches)),
             *self._accounting.routes(),
             *self._members.routes(),
             *self._advertising.routes(),
@@ -120,6 +124,7 @@ class CentralManager:
     def _step(self) -> None:
         self._is_step_due, time = False, now()
         for number, message in self._core.step(time):
+            self._matches += type(message) is matching.Match
             if link := self._links.get(number):
                 link.send(message)
         self._accounting.note_changes()

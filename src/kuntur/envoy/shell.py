@@ -98,6 +98,7 @@ class Envoy:
         ad: WireAd = {
             "Machine": self._config.text("FULL_HOSTNAME"),
             "DaemonStartTime": self._started_at,
+            "Roles": " ".join(sorted(roles_here(self._config))),
             "DetectedCpus": self._config.integer("DETECTED_CPUS"),
             "DetectedMemory": self._config.integer("DETECTED_MEMORY"),
         }
@@ -141,6 +142,8 @@ class Envoy:
             logging.info("%s sent %s %s to the %s", caller.name, errand.route, errand.body, errand.role)
         route = "status" if errand.route == "ping" else errand.route
         role = Connection(self._config, errand.role, start=False)
+        if route == "metrics":
+            return await asyncio.to_thread(lambda: b"".join(role.request(method, "/v1/metrics")).decode())
         answered = await asyncio.to_thread(
             role.call, method, f"/v1/{route}?{urlencode(errand.query)}", errand.body, False
         )

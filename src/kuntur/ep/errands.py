@@ -65,7 +65,7 @@ class Errands:
                 await sandbox.send_output(order.exited)
                 done = events.OutputSent(key)
             elif isinstance(order, actions.SendEviction):
-                await sandbox.send_eviction(order.will_rerun)
+                await sandbox.send_eviction(order.will_rerun, order.wants_output)
                 done = events.OutputSent(key)
             else:
                 await sandbox.send_checkpoint()

@@ -29,12 +29,14 @@ from kuntur.ep.guests import estrange
 from kuntur.ep.hardware import benchmarks, this_processor
 from kuntur.ep.history import History
 from kuntur.ep.inventory import Inventories
+from kuntur.ep.metrics import measure
 from kuntur.ep.senses import Senses
 from kuntur.ep.tunnels import answer_knock
 from kuntur.keeper.client import KeeperClient
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
 from kuntur.net.link import Link, keep_dialling
+from kuntur.net.metrics import metrics_route
 from kuntur.net.serving import answer, read
 from kuntur.net.tasks import Alarm, background, crash, now
 from kuntur.protocol import matching
@@ -76,7 +78,9 @@ class Shell:
         self._finished = asyncio.Event()
 
     def routes(self) -> list[web.RouteDef]:
-        return needing(
+        metrics = metrics_route("ep", lambda: measure(self._core, self._manager is not None))
+        reading = [metrics, *self._history.routes()]
+        return reading + needing(
             Level.ADMINISTRATOR,
             web.post("/v1/vacate", self._on_vacate),
             web.post("/v1/retire", self._on_retire),

@@ -9,7 +9,7 @@ from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
 
-from kuntur.classad import Stored
+from kuntur.classad import Stored, unparse
 from kuntur.eventlog.event import Event, EventType, Field
 from kuntur.eventlog.parts import one_line
 
@@ -152,22 +152,20 @@ def released(job: Job, now: float, reason: str = "") -> Event:
     return Event(EventType.JOB_RELEASED, *job, now, _given(Reason=reason))
 
 
-def remote_error(
-    job: Job,
-    now: float,
-    slot_name: str,
-    message: str,
-    code: int = 0,
-    subcode: int = 0,
-    *,
-    critical: bool = True,
-) -> Event:
+def remote_error(job: Job, now: float, slot_name: str, message: str, code: int, subcode: int) -> Event:
     fields: dict[str, Field] = {"Daemon": "starter", "ExecuteHost": slot_name, "ErrorMsg": message}
-    if not critical:
-        fields["CriticalError"] = 0
-    if code:
-        fields |= {"HoldReasonCode": int(code), "HoldReasonSubCode": subcode}
+    fields |= {"HoldReasonCode": int(code), "HoldReasonSubCode": subcode}
     return Event(EventType.REMOTE_ERROR, *job, now, fields)
+
+
+def attribute_update(job: Job, now: float, name: str, old: Stored | None, new: Stored) -> Event:
+    before = {} if old is None else {"OldValue": unparse(old, old=True)}
+    fields: dict[str, Field] = {"Attribute": name, "Value": unparse(new, old=True), **before}
+    return Event(EventType.ATTRIBUTE_UPDATE, *job, now, fields)
+
+
+def dataflow_skipped(job: Job, now: float) -> Event:
+    return Event(EventType.DATAFLOW_JOB_SKIPPED, *job, now, {})
 
 
 def disconnected(job: Job, now: float, slot_name: str, host: str, reason: str) -> Event:

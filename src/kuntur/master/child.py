@@ -18,6 +18,7 @@ CANNOT_START = 2  # the exit status of a role that would only fail again if rest
 KEEPER_OF = {"ep": "keeper", "local": "local-keeper"}
 _MODULES = {
     "envoy": ["kuntur.envoy"],
+    "adstash": ["kuntur.adstash"],
     "ap": ["kuntur.ap"],
     "cm": ["kuntur.cm"],
     "ep": ["kuntur.ep"],

@@ -13,6 +13,7 @@ from kuntur.model.errors import KunturError
 from kuntur.model.roles import TITLES
 from kuntur.model.service import SERVICE_UID_VARIABLE, SITE_TOKENS
 from kuntur.model.sockets import is_listening
+from kuntur.net.role_log import RoleLog, Rotation, append_to
 
 SOCKET_FOLDER_BYTES_MAX = 107 - len("/") - max(map(len, TITLES))
 _SETTINGS = ("LOCAL_DIR", "LOG", "SPOOL", "EXECUTE", "LOCK", "RUN")
@@ -76,7 +77,7 @@ class Folders:
                 raise config.error(name, f"is {path}, which cannot be made: {error.strerror}") from None
         if is_networked:
             self._copy_site_tokens(config)
-        self._log_bytes_max = config.size("MAX_DEFAULT_LOG")
+        self._rotation, self._log = Rotation.read(config), RoleLog(config, "master", 0o600)
         self._logs = config.text("LOG")
 
     def _share(self, setting: str, path: str) -> None:
@@ -146,30 +147,20 @@ class Folders:
     def log_path(self, name: str) -> str:
         """Where to append. A file that has grown too large is first set aside."""
         path = os.path.join(self._logs, name)
-        with suppress(OSError):
-            if 0 < self._log_bytes_max < os.path.getsize(path):
-                os.replace(path, f"{path}.1")
+        self._rotation.apply(path)
         return path
 
     def log(self, text: str) -> None:
-        with (
-            suppress(OSError),
-            open(_append_to(self.log_path("master.log")), "a", errors="backslashreplace") as file,
-        ):
-            file.write(f"{time.strftime('%Y-%m-%d %H:%M:%S')} {text}\n")
+        self._log.write(text)
 
 
 def redirect_streams(path: str) -> None:
     """Read nothing, and append what is printed to a file, if there is room for one."""
     nothing = output = os.open(os.devnull, os.O_RDWR)
     with suppress(OSError):
-        output = _append_to(path)
+        output = append_to(path)
     for stream, source in enumerate((nothing, output, output)):
         os.dup2(source, stream)
-
-
-def _append_to(path: str) -> int:
-    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | os.O_NOFOLLOW, 0o600)
 
 
 def _absolute(config: Config, name: str) -> str:

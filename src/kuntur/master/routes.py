@@ -49,7 +49,7 @@ class Routes:
         with supervisor.changed:
             # A role that is starting may have read the old files.
             supervisor.changed.wait_for(self._none_is_starting, _STARTING_SECONDS_MAX)
-            names = {None: ("envoy", "cm", "ap", "local", "ep"), "ap": ("ap", "local")}.get(
+            names = {None: ("envoy", "cm", "ap", "local", "ep", "adstash"), "ap": ("ap", "local")}.get(
                 role, (str(role),)
             )
             children = [supervisor.children[name] for name in names]

@@ -41,7 +41,7 @@ class Settings(NamedTuple):
     def read(cls, config: Config) -> "Settings":
         config.check_security()
         daemons = [word.upper() for word in config.words("DAEMON_LIST")]
-        known = (*DAEMONS, *_NEEDLESS_DAEMONS, *further_negotiators(config))
+        known = (*DAEMONS, "ADSTASH", *_NEEDLESS_DAEMONS, *further_negotiators(config))
         unknown = [name for name in daemons if name not in known]
         warnings = [f"names {name}, which is not supported" for name in unknown]
         if ("COLLECTOR" in daemons) != ("NEGOTIATOR" in daemons):
@@ -56,6 +56,8 @@ class Settings(NamedTuple):
             roles.add("cm")  # which matches this machine's slots alone, and has no port
         if pool_address(config):
             roles.add("envoy")
+        if "ADSTASH" in daemons:
+            roles.add("adstash")
         return cls(
             config,
             frozenset(roles),
@@ -78,7 +80,7 @@ class Supervisor:
     def __init__(self, settings: Settings, folders: Folders) -> None:
         self.changed = threading.Condition()
         self.children = {
-            name: Child(name, folders) for name in ("ep", "local", "ap", "cm", "envoy", *_ROLE_OF)
+            name: Child(name, folders) for name in ("ep", "local", "ap", "cm", "envoy", "adstash", *_ROLE_OF)
         }
         self.started = False  # every role has come up once, or is known not to
         self.failure = ""  # why the pool did not start

@@ -6,6 +6,7 @@ TITLES = {
     "cm": "central manager",
     "ep": "execution point",
     "envoy": "envoy",
+    "adstash": "exporter of history",
     "keeper": "keeper",
     "local": "execution point for local jobs",
     "local-keeper": "keeper of local jobs",
@@ -13,3 +14,6 @@ TITLES = {
 
 # By HTCondor's names, as DAEMON_LIST and the commands spell them.
 DAEMONS = {"SCHEDD": "ap", "COLLECTOR": "cm", "NEGOTIATOR": "cm", "STARTD": "ep"}
+
+MEASURED = ("cm", "ap", "ep")
+"""Those that have metrics."""

@@ -60,6 +60,7 @@ class Action(StrEnum):
     RELEASE = "release"
     REMOVE = "remove"
     FORCE_REMOVE = "force_remove"
+    TRANSFER_AND_REMOVE = "transfer_and_remove"
     SUSPEND = "suspend"
     CONTINUE = "continue"
     VACATE = "vacate"

@@ -8,7 +8,10 @@ import time
 from kuntur.config import Config
 from kuntur.config.addresses import pool_address
 from kuntur.model.service import service_uid
+from kuntur.net.role_log import Rotation
 
+BYTES_MAX = 10 << 20
+"""Of one file, unless MAX_DEFAULT_LOG is a size."""
 FIELD_CHARS_MAX = 500
 REFUSALS_PER_MINUTE_MAX = 600
 
@@ -21,7 +24,7 @@ class Audit:
         self._minute, self._refusals = 0.0, 0
         path = config.text(f"{config.subsystem}_AUDIT_LOG")
         if path and (service_uid() is not None or pool_address(config)):
-            size = config.size("MAX_DEFAULT_LOG")
+            size = Rotation.read(config).bytes_max or BYTES_MAX
             try:
                 self._file = logging.handlers.RotatingFileHandler(path, maxBytes=size, backupCount=9)
             except OSError as error:

@@ -138,10 +138,12 @@ def link_route(path: str, need: Level, converse: Conversation) -> web.RouteDef:
         await socket.prepare(request)
         if not identity.is_own:
             request[AUDITED] = f"the link of {name} has ended"
+        logging.info("%s has opened its link %s", name, path)
         try:
             await converse(Link(socket, name, identity))
         except Exception as error:
             crash(error)
+        logging.info("%s has lost its link %s", name, path)
         await socket.close()
         return socket
 

@@ -4,7 +4,6 @@ import asyncio
 import fcntl
 import gc
 import logging
-import logging.handlers
 import os
 import signal
 import sys
@@ -21,6 +20,7 @@ from kuntur.model.identity import Level
 from kuntur.net import network
 from kuntur.net.door import Door, need_of, needing, ping_answer
 from kuntur.net.listening import Listeners
+from kuntur.net.role_log import RoleLog
 from kuntur.net.serving import IDENTITY, OBJECTIONS, answer
 from kuntur.net.tasks import crash
 from kuntur.protocol import OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION
@@ -108,15 +108,7 @@ class _Process:
             raise KunturError(f"Another {self._name} is running: it holds {path}") from None
 
     def _open_log(self) -> None:
-        handler = logging.handlers.RotatingFileHandler(
-            os.path.join(self._config.text("LOG"), f"{self._name}.log"),
-            maxBytes=self._config.size("MAX_DEFAULT_LOG"),
-            backupCount=1,
-            errors="backslashreplace",
-        )
-        logging.basicConfig(
-            handlers=[handler], level=logging.INFO, format="%(asctime)s %(message)s", force=True
-        )
+        _log_to(RoleLog(self._config, self._name))
         logging.info("Kuntur %s: starting %s as process %d", __version__, self._name, os.getpid())
         for warning in self._config.warnings():
             logging.warning("%s", warning)
@@ -140,6 +132,7 @@ class _Process:
             config.check_security()
             self._listeners.check(config)
             changes = (network.current().prepare(config), self._door.prepare(config))
+            log = RoleLog(config, self._name)
             self._role.reconfigure(config)
         except (KunturError, ConfigError) as error:
             logging.error("Keeping the old configuration: %s", error)
@@ -147,6 +140,7 @@ class _Process:
         self._config = config
         for change in changes:
             change()
+        _log_to(log)
         logging.info("Reconfigured")
         for warning in config.warnings():
             logging.warning("%s", warning)
@@ -172,6 +166,18 @@ class _Process:
             return answer(self._config.published(request.query.getall("name", [])))
         except ConfigError as error:
             raise Refused(str(error), 409) from None
+
+
+def _log_to(log: RoleLog) -> None:
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            level = f"{record.levelname}: " if record.levelno > logging.INFO else ""
+            try:
+                log.write(level + self.format(record))
+            except Exception:
+                self.handleError(record)
+
+    logging.basicConfig(handlers=[Handler()], level=logging.INFO, format="%(message)s", force=True)
 
 
 def _on_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:

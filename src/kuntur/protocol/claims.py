@@ -182,6 +182,8 @@ class Stop(_Explained):
     """Sent first; SIGKILL follows after the job's vacate time."""
     will_rerun: bool
     """Whether files kept on eviction are of any use."""
+    wants_output: bool = False
+    """Whether to send the outputs that there are, as if the program had ended by itself."""
 
 
 class Suspend(Message):

@@ -9,7 +9,7 @@ from kuntur.protocol import Message
 MEMBER_LINK = "/v1/links/member"
 
 ERRANDS = {
-    **dict.fromkeys(("status", "config", "ping"), ("GET", Level.READ)),
+    **dict.fromkeys(("status", "config", "ping", "metrics", "records"), ("GET", Level.READ)),
     **dict.fromkeys(
         ("on", "off", "restart", "reconfig", "vacate", "drain", "undrain"), ("POST", Level.ADMINISTRATOR)
     ),

@@ -68,6 +68,12 @@ class Edit(Selection, kw_only=True):
     changes: Changes
 
 
+class EditUsers(Body, kw_only=True):
+    users: list[str]
+    changes: Changes = {}
+    remove: bool = False
+
+
 class NewCluster(Body, kw_only=True):
     cluster: int
     ad: WireAd

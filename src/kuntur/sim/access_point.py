@@ -160,6 +160,8 @@ class AccessPoint(Process):
         self._tell(batch)
         self.logs.append(chunks)
         self.files.carry_out(batch)
+        for job in batch.datings:
+            self.ready().outcomes.dated(job, job.proc == 0)
 
     async def _commit(self, batch: Batch) -> list[Chunk]:
         marks, written, self._marks, self._written = self._marks, self._written, {}, []

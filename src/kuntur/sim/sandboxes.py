@@ -94,7 +94,9 @@ class Sandboxes:
         if isinstance(order, actions.Prepare):
             serve = files.send_input
             done = events.Prepared(key, sandbox.launch, "/scratch", sandbox.transfers, b"")
-        elif isinstance(order, actions.SendOutput):
+        elif isinstance(order, actions.SendOutput) or (
+            isinstance(order, actions.SendEviction) and order.wants_output
+        ):
             serve = functools.partial(files.take_output, is_sending=lambda: not ended.is_set)
         elif isinstance(order, actions.SendCheckpoint):
             done = events.CheckpointSent(key, sandbox.launch)

@@ -50,6 +50,7 @@ _KINDS = (
     ("next_job_start_delay = 30", "0"),
     *sharing.KINDS,
     ("noop_job = $(Process) == 0", "0"),
+    ("skip_if_dataflow = true", "0"),
 )
 _EDITS: tuple[Changes, ...] = ({"JobPrio": 5}, {"RequestMemory": 500}, {"RequestCpus": 1}, {"Color": "red"})
 _ACTIONS = (*Action, Action.HOLD, Action.RELEASE, Action.RELEASE, Action.CONTINUE)
@@ -135,7 +136,10 @@ class Users(Process):
 
     async def _ask(self, cluster: int, request: Act | Edit) -> None:
         access_point, user, (named,) = self._access_point, self._owners[cluster], request.ids
-        is_removal = isinstance(request, Act) and request.action is Action.REMOVE
+        is_removal = isinstance(request, Act) and request.action in (
+            Action.REMOVE,
+            Action.TRANSFER_AND_REMOVE,
+        )
         if is_removal and named == str(cluster):
             self._tampered.add(cluster)
 

@@ -152,7 +152,8 @@ class Plan:
     @cached_property
     def inputs(self) -> list[Listed]:
         """Files, folders and URLs. Where two have one name, the later wins."""
-        listed = [*self._list("TransferInput"), *self._list("PublicInputFiles"), *self._list("JarFiles")]
+        lists = ("CommonInputFiles", "TransferInput", "PublicInputFiles", "JarFiles")
+        listed = [item for attribute in lists for item in self._list(attribute)]
         if image := self.ad.text("ContainerImageFullPath"):
             # A folder travels whole even if it ends in a slash, and a URL is left to the cache of images.
             listed = [item for item in listed if item.source != image]
@@ -187,7 +188,7 @@ class Plan:
 
     @property
     def sends_to_urls(self) -> bool:
-        places = (self.ad.text("OutputDestination"), *self.standard_files.values(), *self._remaps.values())
+        places = (self.ad.text("OutputDestination"), *self.standard_files.values(), *self.remaps.values())
         return any(map(scheme_of, places))
 
     def destination(self, name: str) -> str:
@@ -205,16 +206,16 @@ class Plan:
 
     def _remapped(self, name: str) -> str:
         """A remap of a folder takes along what is in it."""
-        head = name if self._remaps else ""
+        head = name if self.remaps else ""
         while head:
-            if place := self._remaps.get(head):
+            if place := self.remaps.get(head):
                 start = len(head) - len(os.path.basename(head)) if place.endswith("/") else len(head) + 1
                 return url_under(place, name[start:]) if name[start:] else place
             head = os.path.dirname(head)
         return name
 
     @cached_property
-    def _remaps(self) -> dict[str, str]:
+    def remaps(self) -> dict[str, str]:
         pairs = (re.split(r"(?<!\\)=", pair, maxsplit=1) for pair in self._remap_texts())
         return {_unescaped(pair[0]): _unescaped(pair[1]) for pair in pairs if len(pair) == 2}
 

@@ -13,6 +13,7 @@ from kuntur.ap.core.commands import Commands
 from kuntur.ap.core.demand import Demand
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories, Factory, FactoryState
+from kuntur.ap.core.gate import job_attributes
 from kuntur.ap.core.job import Attempt, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.lifecycle import Lifecycle
@@ -24,7 +25,7 @@ from kuntur.ap.core.review import Review
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.core.submissions import Submissions
 from kuntur.ap.core.whole_slots import WholeSlots
-from kuntur.classad import ad_from_wire
+from kuntur.classad import WireAd, ad_from_wire
 from kuntur.model.clock import Now
 from kuntur.model.pacing import SLICE_ITEMS
 from kuntur.model.states import JobStatus
@@ -39,6 +40,7 @@ class Saved:
     factories: dict[int, tuple[dict[str, Any], bytes]]
     jobs: Iterable[JobRow]
     epoch_floor: int = 0
+    users: Iterable[tuple[str, WireAd]] = ()
 
 
 class AccessPointCore:
@@ -59,10 +61,11 @@ class AccessPointCore:
         self.attempts = attempts = Attempts(queue, journal, machines, outcomes, self._whole_slots)
         self.factories = factories = Factories(queue, journal)
         self.submissions = Submissions(queue, journal, factories)
-        self.commands = Commands(queue, lifecycle, outcomes, factories)
+        self.commands = Commands(queue, journal, lifecycle, outcomes, factories)
         self.demand = Demand(queue, machines)
         self._dispatch = dispatch = Dispatch(queue, machines, lifecycle)
         self._review = Review(queue, machines, lifecycle, policy, outcomes, attempts, dispatch, factories)
+        queue.shapes.significant |= job_attributes(settings.start_vanilla)
         self._restore(saved)
 
     def at(self, now: Now) -> "AccessPointCore":
@@ -71,6 +74,7 @@ class AccessPointCore:
 
     def reconfigure(self, settings: Settings) -> None:
         self.queue.settings = settings
+        self.queue.shapes.significant |= job_attributes(settings.start_vanilla)
         self.queue.changes += 1
         self.queue.reconsider_all()
 
@@ -88,6 +92,7 @@ class AccessPointCore:
         while dispatch.serve_local():
             budget = self._review.catch_up(budget)
         self._whole_slots.divide(dispatch.headroom)
+        dispatch.gate.review()
         self.demand.tell(dispatch.headroom)
         self.demand.summon()
         return queue.take_batch()
@@ -111,6 +116,7 @@ class AccessPointCore:
 
     def _restore(self, saved: Saved) -> None:
         self.submissions.next_cluster, self.queue.epoch_floor = saved.next_cluster, saved.epoch_floor
+        self.queue.users = {owner: ad_from_wire(record) for owner, record in saved.users}
         clusters = {}
         for row in saved.clusters:
             if row.ad is None:

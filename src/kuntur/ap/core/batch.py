@@ -62,6 +62,8 @@ class Writes:
     departed: list[JobId] = field(default_factory=list)
     records: list[Record] = field(default_factory=list)
     closed_clusters: list[int] = field(default_factory=list)
+    users: dict[str, WireAd | None] = field(default_factory=dict)
+    """None deletes a record."""
     events: dict[str, list[str]] = field(default_factory=dict)
     """By the name of their log: its path, or what `users_log` makes of it."""
 
@@ -98,5 +100,7 @@ class Batch:
     ended: list[AttemptId] = field(default_factory=list)
     departed: list[Job] = field(default_factory=list)
     """They no longer change, and may have left something in the spool."""
+    datings: list[Job] = field(default_factory=list)
+    """Whether their outputs are newer than their inputs is answered with `Outcomes.dated`."""
     mails: list[Mail] = field(default_factory=list)
     wants_local_machine: bool = False

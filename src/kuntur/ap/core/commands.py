@@ -8,11 +8,13 @@ from kuntur.ap.core import cron, intake
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.factory import Factories
 from kuntur.ap.core.job import COMPLETED, HELD, REMOVED, RUNNING, SUSPENDED, Cluster, Job
+from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.veil import Viewer
 from kuntur.classad import Stored, from_wire, parse, truth
+from kuntur.eventlog import events
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import parse_selector
@@ -29,6 +31,7 @@ EDIT_CHARS_MAX = 256 << 20
 _COMMANDS = {
     Action.REMOVE: "rm",
     Action.FORCE_REMOVE: "rm",
+    Action.TRANSFER_AND_REMOVE: "rm",
     Action.VACATE: "vacate_job",
     Action.VACATE_FAST: "vacate_job",
 }
@@ -40,7 +43,10 @@ class Acted(NamedTuple):
 
 
 class Commands:
-    def __init__(self, queue: Queue, lifecycle: Lifecycle, outcomes: Outcomes, factories: Factories) -> None:
+    def __init__(
+        self, queue: Queue, journal: Journal, lifecycle: Lifecycle, outcomes: Outcomes, factories: Factories
+    ) -> None:
+        self._journal = journal
         self._queue, self._lifecycle, self._outcomes, self._factories = queue, lifecycle, outcomes, factories
 
     def may_change(self, user: str, cluster: Cluster) -> bool:
@@ -56,7 +62,7 @@ class Commands:
 
         def act_on(job: Job) -> None:
             cluster = job.cluster
-            if not self.may_change(user, cluster):
+            if not self.may_change(user, cluster) or self._is_past_releasing(job, act, user):
                 result = DENIED
             elif job.proc < 0:
                 result = self._act_on_factory(cluster, act.action, reason)
@@ -109,7 +115,11 @@ class Commands:
         return counts["edited"]
 
     def change(self, job: Job, changes: Mapping[str, Stored | None]) -> None:
+        priority = job.lookup("jobprio")
         self._queue.set(job, changes)
+        if (new := job.lookup("jobprio")) is not None and new != priority:
+            event = events.attribute_update(job.id, self._queue.now.wall, "JobPrio", priority, new)
+            self._journal.write(job, event)
         if job.attempt is None:
             job.wait, job.setbacks = None, 0  # whatever it waited for may have been mended
             if any(name.lower() in cron.KEYS for name in changes):
@@ -131,12 +141,16 @@ class Commands:
         # Jobs that are costly in themselves must stay removable.
         return sliced(consider, self._factories.select(selection), context, str(constraint) != "true")
 
+    def _is_past_releasing(self, job: Job, act: Act, user: str) -> bool:
+        is_limited = act.action is Action.RELEASE and user not in self._queue.settings.superusers
+        return is_limited and job.status == HELD and self._queue.has_no_release_left(job)
+
     def _act_on_factory(self, cluster: Cluster, action: Action, reason: str) -> ActionResult:
         if action is Action.HOLD:
             return SUCCESS if self._factories.pause(cluster, reason) else ALREADY_DONE
         if action is Action.RELEASE:
             return SUCCESS if self._factories.resume(cluster, reason) else BAD_STATUS
-        if action is Action.REMOVE:
+        if action in (Action.REMOVE, Action.TRANSFER_AND_REMOVE):
             self._factories.remove(cluster)
             return SUCCESS
         return BAD_STATUS
@@ -155,10 +169,10 @@ class Commands:
                 lifecycle.hold(job, reason, HoldCode.UserRequest, act.subcode)
             case Action.RELEASE if status == HELD and job.lookup("holdreasoncode") != HoldCode.SpoolingInput:
                 lifecycle.release(job, reason)
-            case Action.REMOVE if status == REMOVED:
+            case Action.REMOVE | Action.TRANSFER_AND_REMOVE if status == REMOVED:
                 return ALREADY_DONE
-            case Action.REMOVE:
-                lifecycle.remove(job, reason)
+            case Action.REMOVE | Action.TRANSFER_AND_REMOVE:
+                lifecycle.remove(job, reason, wants_output=act.action is not Action.REMOVE)
             case Action.FORCE_REMOVE if status == REMOVED:
                 if job.attempt:
                     self._outcomes.conclude(job, Evicted(reason))

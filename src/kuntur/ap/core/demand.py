@@ -68,8 +68,12 @@ class Demand:
 
     @property
     def advertise_at(self) -> float | None:
-        is_current = self._advertised_changes == self._queue.changes
-        return None if is_current or not self._managers else self._advertise_at
+        if not self._managers:
+            return None
+        if self._advertised_changes != self._queue.changes:
+            return self._advertise_at
+        outdated_at = self._queue.statistics.outdated_at
+        return None if outdated_at is None else max(outdated_at, self._advertise_at)
 
     @property
     def summon_at(self) -> float | None:
@@ -107,7 +111,9 @@ class Demand:
             only_overflow = name in self._flocks and self.link is not None
             for shape_id in sorted(changed):
                 shape = shapes.by_id.get(shape_id)
-                is_offered = shape and shape.submitter != LOCAL and (shape.why or not only_overflow)
+                is_offered = (
+                    shape and not shape.bar and shape.submitter != LOCAL and (shape.why or not only_overflow)
+                )
                 self._count(
                     manager, shape_id, min(shape.count, headroom) if shape and is_offered else 0, demand
                 )
@@ -118,7 +124,9 @@ class Demand:
             interval_s = max(ADVERTISE_INTERVAL_S, len(queue.clusters) * ADVERTISE_INTERVAL_PER_CLUSTER_S)
             self._advertise_at = queue.now.steady + max(interval_s, queue.settings.idle_looks_s)
             ads = matching.Advertise(self._ads())
-            queue.batch.sends += [(manager.link, ads) for manager in self._managers.values()]
+            for name, manager in self._managers.items():
+                as_guest = name in self._flocks and [ads.ads[0] | {"IsFlocking": True}, *ads.ads[1:]]
+                queue.batch.sends.append((manager.link, matching.Advertise(as_guest) if as_guest else ads))
 
     def _count(self, manager: _Manager, shape_id: int, count: int, demand: matching.Demand) -> None:
         told = manager.told.get(shape_id, 0)
@@ -159,6 +167,8 @@ class Demand:
             "Name": settings.name,
             "NumUsers": len(by_submitter),
             "MaxJobsRunning": settings.running_max,
+            **queue.statistics.attributes(queue.now.steady),
+            "JobsRunning": total[RUNNING] + total[SUSPENDED],
             "TotalJobAds": total.total(),
             "TotalRemovedJobs": total[JobStatus.REMOVED],
             "TotalLocalJobsRunning": running["local"],

@@ -6,6 +6,7 @@ from typing import Literal
 
 from kuntur.ap.core import usage
 from kuntur.ap.core.expansion import expand
+from kuntur.ap.core.gate import Gate
 from kuntur.ap.core.job import RUNNING, Attempt, Job, Wait
 from kuntur.ap.core.journal import words
 from kuntur.ap.core.lifecycle import Lifecycle
@@ -42,6 +43,7 @@ _UNDEFINED = to_wire(to_stored(UNDEFINED))
 class Dispatch:
     def __init__(self, queue: Queue, machines: Machines, lifecycle: Lifecycle) -> None:
         self._queue, self._machines, self._lifecycle = queue, machines, lifecycle
+        self.gate = Gate(queue, machines)
         self._group_starts_at = float("-inf")
         self._group_size = 0
         self._steps_spent = 0
@@ -159,6 +161,7 @@ class Dispatch:
             if CLOCK not in reads:
                 claim.fits[shape.id] = fits
                 self._steps_spent += tab.spent
+        fits = fits and not self.gate.objection(shape, claim.slot)
         constraint = claim.slot.lookup("claimconstraint")
         return fits and (constraint is None or self._meets(shape.first, str(constraint)))
 
@@ -213,6 +216,7 @@ class Dispatch:
         queue, now = self._queue, int(self._queue.now.wall)
         runs_here: Literal["local", "scheduler"] = "scheduler" if is_scheduler else "local"
         attempt.runs_as = runs_here if attempt.claim == LOCAL_CLAIM else "slot"
+        queue.statistics.attempt_began(job, now)
         queue.set_status(job, RUNNING)
         job.epoch = max(job.epoch, queue.epoch_floor) + 1
         runs = job.integer("NumShadowStarts", queue.context) + 1

@@ -29,6 +29,7 @@ class Lifecycle:
         by_reason = Ad(by_reason) if isinstance(by_reason, Ad) else Ad()
         by_reason[HoldCode(code).name] = by_reason.integer(HoldCode(code).name) + 1
         queue.set_status(job, HELD)
+        queue.statistics.holds[HoldCode(code).name] += 1
         queue.set(
             job,
             {
@@ -59,7 +60,7 @@ class Lifecycle:
         if cron.is_scheduled(job):
             self._queue.set(job, {"DeferralTime": None})
 
-    def remove(self, job: Job, reason: str, by_policy: bool = False) -> None:
+    def remove(self, job: Job, reason: str, by_policy: bool = False, wants_output: bool = False) -> None:
         queue = self._queue
         has_ended = job.status == COMPLETED
         if job.status == HELD:
@@ -71,7 +72,7 @@ class Lifecycle:
             self.removed_leaders.append(job)
         if job.attempt:
             graceful = job.boolean("WantGracefulRemoval", queue.context, queue.settings.graceful_removal)
-            self.stop(job, reason, "RemoveKillSig" if graceful else None, quietly=by_policy)
+            self.stop(job, reason, "RemoveKillSig" if graceful else None, by_policy, wants_output)
             return
         if not has_ended:
             self.log_removal(job)
@@ -81,12 +82,19 @@ class Lifecycle:
     def may_leave(self, job: Job) -> bool:
         return job.status in (COMPLETED, REMOVED) and not job.boolean("LeaveJobInQueue", self._queue.context)
 
-    def stop(self, job: Job, reason: str, signal_attribute: str | None, quietly: bool = False) -> None:
+    def stop(
+        self,
+        job: Job,
+        reason: str,
+        signal_attribute: str | None,
+        quietly: bool = False,
+        wants_output: bool = False,
+    ) -> None:
         """End the job's attempt, with the signal that an attribute names, or with None, by force."""
         attempt = job.attempt
         assert attempt
         first = kill_signal(job, self._queue.context, signal_attribute) if signal_attribute else SIGKILL
-        attempt.stop = Stop(reason, job.attempt_id, first, will_rerun=job.status != REMOVED)
+        attempt.stop = Stop(reason, job.attempt_id, first, job.status != REMOVED, wants_output)
         attempt.stop_is_quiet = quietly
         self._queue.changed(job)
         if not job.wait:  # else it was never sent, and ends when it is reviewed

@@ -1,5 +1,6 @@
 """The execution points that the access point knows, and its claims on them."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 
 from kuntur.ap.core.job import Cluster, Job
@@ -53,6 +54,7 @@ class Machines:
         self.settled_matches: list[int] = []
         self.unfit_matches: list[int] = []
         self.attempts_by_universe = {"slot": 0, "local": 0, "scheduler": 0}
+        self.slots_by_owner = Counter[str]()
 
     def named(self, name: str) -> Machine:
         if name not in self.by_name:
@@ -84,6 +86,7 @@ class Machines:
         machine = self.named(job.attempt.machine)
         machine.jobs[job] = None
         self.attempts_by_universe[job.attempt.runs_as] += 1
+        self.slots_by_owner[job.cluster.owner] += job.attempt.runs_as == "slot"
         if claim := machine.claims.get(job.attempt.claim):
             claim.job = job
             self.free_claims.pop(claim, None)
@@ -93,6 +96,7 @@ class Machines:
         machine = self.of(job)
         del machine.jobs[job]
         self.attempts_by_universe[job.attempt.runs_as] -= 1
+        self.slots_by_owner[job.cluster.owner] -= job.attempt.runs_as == "slot"
         if claim := machine.claims.get(job.attempt.claim):
             claim.job = None
             self.free_claims[claim] = None
@@ -115,6 +119,7 @@ class Machines:
             job for cluster in self._queue.clusters.values() for job in cluster.jobs.values() if job.attempt
         ]
         assert len(jobs) == sum(self.attempts_by_universe.values())
+        assert self.slots_by_owner.total() == self.attempts_by_universe["slot"]
         assert len(jobs) == sum(len(machine.jobs) for machine in self.by_name.values())
         assert all(job in self.of(job).jobs for job in jobs)
         for machine in self.by_name.values():

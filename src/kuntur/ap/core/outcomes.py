@@ -1,8 +1,10 @@
 """The end of an attempt, and what becomes of its job."""
 
+import math
+
 from kuntur.ap.core import usage
 from kuntur.ap.core.batch import RecordKind
-from kuntur.ap.core.job import COMPLETED, REMOVED, RUNNING, SUSPENDED, Attempt, Job, Wait
+from kuntur.ap.core.job import COMPLETED, IDLE, REMOVED, RUNNING, SUSPENDED, Attempt, Job, Wait
 from kuntur.ap.core.journal import ALWAYS, ON_COMPLETION, ON_ERROR, Journal
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
@@ -37,7 +39,8 @@ class Outcomes:
         """An attempt with outputs is committed as the winner first, and concluded once they are in place."""
         attempt = job.attempt
         assert attempt and attempt.outcome is None
-        if attempt.moves and job.status in (RUNNING, SUSPENDED) and isinstance(outcome, Exited | Failed):
+        has_won = job.status in (RUNNING, SUSPENDED) and isinstance(outcome, Exited | Failed)
+        if attempt.moves and (has_won or (attempt.stop and attempt.stop.wants_output)):
             attempt.outcome, attempt.phase = outcome, Phase.DELIVERING
             self._queue.changed(job)
             self.deliver(job)
@@ -87,10 +90,22 @@ class Outcomes:
         else:
             self._interrupted(job, attempt, outcome)
 
+        queue.statistics.attempt_ended(job, attempt, outcome, queue.now.wall)
         if self._lifecycle.may_leave(job):
             queue.record(job, RecordKind.EPOCH | RecordKind.DEPARTURE)
         elif not isinstance(outcome, Declined):
             queue.record(job, RecordKind.EPOCH)
+
+    def dated(self, job: Job, is_up_to_date: bool) -> None:
+        queue = self._queue
+        if not queue.holds(job) or job.status != IDLE or not job.wait or job.wait.until < math.inf:
+            return  # it is asked about again if it still wants to run
+        job.wait = None
+        queue.set(job, {"DataflowJobSkipped": is_up_to_date})
+        if is_up_to_date:
+            with Tab(queue.context, BRIEF_STEPS_MAX):
+                self._journal.write(job, events.dataflow_skipped(job.id, queue.now.wall))
+                self.complete_without_running(job, job.integer("JobSuccessExitCode", queue.context), None)
 
     def complete_without_running(self, job: Job, code: int, signal: int | None) -> None:
         end = self._note_exit(job, Exited(signal=signal) if signal else Exited(code))
@@ -128,6 +143,7 @@ class Outcomes:
     def _complete(self, job: Job, end: events.Exit, event: Event) -> None:
         queue = self._queue
         queue.set_status(job, COMPLETED)
+        queue.statistics.totals["JobsCompleted"] += 1
         queue.set(job, {"CompletionDate": int(queue.now.wall)})
         self._journal.write(job, event)
         occasions = (ALWAYS, ON_COMPLETION, ON_ERROR) if end.code else (ALWAYS, ON_COMPLETION)
@@ -136,7 +152,7 @@ class Outcomes:
     def _failed(self, job: Job, attempt: Attempt, failed: Failed) -> None:
         if failed.exited:
             self._note_exit(job, failed.exited)
-        if failed.hold_code is None:
+        if self._cools_down(job, failed) or failed.hold_code is None:
             self._log_eviction(job, attempt, failed.reason)
             self._run_again(job, attempt, failed.reason, BACK_OFF_AFTER_FAILING_MAX_S, always_a_setback=True)
         elif failed.hold_code == HoldCode.JobOutOfResources and self._ask_for_more(job, failed.hold_subcode):
@@ -145,7 +161,9 @@ class Outcomes:
         else:
             known = failed.hold_code in HoldCode.__members__.values()
             code = failed.hold_code if known else HoldCode.Unspecified
-            self._lifecycle.hold(job, failed.reason, code, failed.hold_subcode)
+            now, why = self._queue.now.wall, (failed.reason, code, failed.hold_subcode)
+            self._journal.write(job, events.remote_error(job.id, now, attempt.slot, *why))
+            self._lifecycle.hold(job, *why)
 
     def _interrupted(self, job: Job, attempt: Attempt, outcome: Evicted | Declined) -> None:
         if isinstance(outcome, Declined):
@@ -156,6 +174,21 @@ class Outcomes:
         self._journal.mail(job, (ALWAYS,), f"was evicted: {reason}")
         longest_s = BACK_OFF_AFTER_RUNNING_MAX_S if attempt.started_at else BACK_OFF_AFTER_FAILING_MAX_S
         self._run_again(job, attempt, reason, longest_s)
+        self._cools_down(job)
+
+    def _cools_down(self, job: Job, failed: Failed | None = None) -> bool:
+        """Have it rest, if the site says so. That takes the place of a hold, unless it outgrew a request."""
+        queue, rule, code = self._queue, self._queue.settings.cool_down, failed.hold_code if failed else None
+        if rule is None or code == HoldCode.JobOutOfResources:
+            return False
+        subcode = failed.hold_subcode if failed and code else None
+        queue.set(job, {"VacateReasonCode": int(code) if code else None, "VacateReasonSubCode": subcode})
+        seconds = rule.evaluate(job, None, queue.context)
+        if not (isinstance(seconds, int | float) and 1 <= seconds < 2**32):
+            return False
+        count = job.integer("NumJobCoolDowns", queue.context) + 1
+        queue.set(job, {"JobCoolDownExpiration": int(queue.now.wall + seconds), "NumJobCoolDowns": count})
+        return True
 
     def _run_again(
         self, job: Job, attempt: Attempt, cause: str, longest_s: float, always_a_setback: bool = False

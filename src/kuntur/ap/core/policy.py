@@ -133,6 +133,8 @@ class Policy:
             return False
         if job.lookup("periodicrelease") in (None, False) and not queue.settings.rules.get("release"):
             return False
+        if queue.has_no_release_left(job):
+            return False
         rest_s = min(
             2 ** min(max(job.integer("NumHolds", context), 1), 16), queue.settings.periodic_interval_s
         )

@@ -10,6 +10,7 @@ from kuntur.ap.core.batch import Batch, JobRow, Record, RecordKind
 from kuntur.ap.core.job import Cluster, Job
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.core.shapes import Shapes
+from kuntur.ap.core.statistics import Statistics
 from kuntur.classad import Ad, Context, Stored
 from kuntur.model.alarms import Alarms
 from kuntur.model.clock import Now
@@ -30,6 +31,8 @@ class Queue:
         """The parent of every cluster's ad."""
         self.clusters: dict[int, Cluster] = {}
         self.jobs_by_owner: Counter[str] = Counter()
+        self.users: dict[str, Ad] = {}
+        """The records of condor_qusers, by owner."""
         self.shapes = Shapes()
         self.stale: deque[Job] = deque()
         self.stale_clusters: dict[Cluster, None] = {}
@@ -38,6 +41,7 @@ class Queue:
         """Those that would make more jobs if any job left."""
         self.alarms: Alarms[Job] = Alarms()
         self.batch = Batch()
+        self.statistics = Statistics(now.steady)
         self.changes = 0
         self.epoch_floor = 0
         """New attempts are numbered above this, which a restore raises beyond all that it has forgotten."""
@@ -60,6 +64,9 @@ class Queue:
 
     def holds(self, job: Job) -> bool:
         return job.cluster.jobs.get(job.proc) is job
+
+    def has_no_release_left(self, job: Job) -> bool:
+        return 0 <= self.settings.releases_max < job.integer("NumHolds", self.context)
 
     def owner_named(self, name: str) -> str:
         """USER@DOMAIN is an owner here only if the domain is ours."""
@@ -97,6 +104,7 @@ class Queue:
         self.stale.extend(cluster.jobs.values())
 
     def add_job(self, job: Job) -> None:
+        self.statistics.totals["JobsSubmitted"] += 1
         job.cluster.jobs[job.proc] = job
         job.cluster.counts[job.status] += 1
         self.jobs_by_owner[job.cluster.owner] += 1

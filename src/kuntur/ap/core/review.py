@@ -1,5 +1,6 @@
 """Looking at a job or a cluster that has changed, or whose alarm has rung, and doing what follows."""
 
+import math
 from collections import deque
 from contextlib import suppress
 from datetime import datetime
@@ -29,7 +30,7 @@ WALL_CLOCK_TRUST_S = 60
 COSTLY_STEPS = 5000
 """After a review that took more, its owner's jobs come after everybody else's, and with rests between."""
 
-_SPECIAL_KEYS = cron.KEYS | {"deferraltime", "isnoopjob"}
+_SPECIAL_KEYS = cron.KEYS | {"deferraltime", "isnoopjob", "jobcooldownexpiration", "skipifdataflow"}
 
 
 class Review:
@@ -184,6 +185,15 @@ class Review:
             code, signal = job.integer("NoopJobExitCode", context), job.integer("NoopJobExitSignal", context)
             self._outcomes.complete_without_running(job, code, signal)
             return False
+        if (rest_s := job.number("JobCoolDownExpiration", context) - queue.now.wall) > 0:
+            reason = "SYSTEM_ON_VACATE_COOL_DOWN has it rest after its eviction, until JobCoolDownExpiration"
+            job.wait = Wait(Phase.BACKING_OFF, queue.now.steady + min(rest_s, WALL_CLOCK_TRUST_S), reason)
+            queue.alarms.set(job, job.wait.until)
+            return False
+        if job.boolean("SkipIfDataflow", context) and job.lookup("dataflowjobskipped") is None:
+            job.wait = Wait(Phase.MATCHING, math.inf, "its outputs' dates are being held against its inputs'")
+            queue.batch.datings.append(job)
+            return False
         if job.lookup("deferraltime") is None and cron.is_scheduled(job):
             try:
                 queue.set(job, {"DeferralTime": cron.next_time(job, queue.now.wall, context)})
@@ -203,7 +213,7 @@ class Review:
 
     def _still_waits(self, job: Job) -> bool:
         assert job.wait
-        if waits := self._queue.now.steady < job.wait.until:
+        if (waits := self._queue.now.steady < job.wait.until) and job.wait.until < math.inf:
             self._queue.alarms.set(job, job.wait.until)
         return waits
 

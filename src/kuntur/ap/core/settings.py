@@ -42,11 +42,15 @@ class Settings:
     running_max: int
     scheduler_jobs_per_owner_max: int
     claims_whole_slots: bool
+    known_users_only: bool = False
     start_count: int
     start_delay_s: float
     next_start_delay_max_s: float
     start_local: Expr | None
     start_scheduler: Expr | None
+    start_vanilla: Expr | None = None
+    cool_down: Expr | None = None
+    releases_max: int = -1
     periodic_interval_s: float
     idle_looks_s: float = 0.0
     """The least time between advertisements, and between looks at an unchanged job. Simulations set it."""

@@ -38,6 +38,7 @@ class Shape:
         "_heap",
         "_shapes",
         "ad",
+        "bar",
         "count",
         "id",
         "place",
@@ -58,6 +59,8 @@ class Shape:
         self.place = (0, 0, 0)
         """Where it stands among its submitter's shapes: by priority, then by its first job."""
         self.why = ""
+        self.bar = ""
+        """Why the access point itself asks for no slot for it, if it does not."""
         self._heap: list[Job] = []  # may still hold jobs that have left the shape
 
     @property
@@ -66,7 +69,7 @@ class Shape:
 
     def reason(self) -> str:
         obstacle = "" if self.submitter == LOCAL else self._shapes.obstacle
-        return obstacle or self.why or "the central manager is looking for a slot"
+        return self.bar or obstacle or self.why or "the central manager is looking for a slot"
 
     def jobs(self) -> set[Job]:
         return {job for job in self._heap if job.shape is self}

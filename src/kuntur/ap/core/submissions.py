@@ -11,6 +11,7 @@ from kuntur.ap.core.job import IDLE, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue, row_of
 from kuntur.ap.core.screening import Screening
+from kuntur.ap.core.users import refuse_if_unwelcome
 from kuntur.classad import ad_from_wire, ad_to_wire
 from kuntur.eventlog import events
 from kuntur.model.errors import KunturError, Refused
@@ -74,6 +75,7 @@ class Submissions:
 
     def _check(self, wanted: list[NewCluster], user: str) -> None:
         queue, settings = self._queue, self._queue.settings
+        refuse_if_unwelcome(queue, user)
         reserved = {new.cluster: self.reservations.get(new.cluster) for new in wanted}
         for new in wanted:
             if reserved.pop(new.cluster, None) != user:
@@ -152,6 +154,7 @@ class Submissions:
         for path, more in aside.events.items():
             writes.events.setdefault(path, []).extend(more)
         queue.add_cluster(cluster)
+        queue.statistics.totals["JobsSubmitted"] += len(cluster.jobs)
         if aside.frozen is not None:
             writes.factories[cluster.id] = aside.frozen
             notes = self._journal.notes(self._factories.template(cluster))

@@ -1,13 +1,10 @@
 """What of a job is kept from all but its owner and the queue's superusers."""
 
-import re
 from typing import NamedTuple
 
 from kuntur.ap.core.job import Job
 from kuntur.classad import Ad, Stored
-
-_HIDDEN = frozenset(("environment", "env"))
-_URL_TAIL = re.compile(r"""://([^\s,;"']*)""")
+from kuntur.model.secrets import HIDDEN, bare, without_secrets
 
 
 class Viewer(NamedTuple):
@@ -29,17 +26,7 @@ class _Veiled(Job):
             setattr(self, name, getattr(job, name))
 
     def lookup(self, key: str, /) -> Stored | None:
-        return None if key in _HIDDEN or (value := super().lookup(key)) is None else _bare(value)
+        return None if key in HIDDEN or (value := super().lookup(key)) is None else bare(value)
 
     def to_ad(self) -> Ad:
-        whole = super().to_ad()
-        return Ad((name, _bare(value)) for name, value in whole.items() if name.lower() not in _HIDDEN)
-
-
-def _bare(value: Stored) -> Stored:
-    return _URL_TAIL.sub(_bare_tail, value) if isinstance(value, str) and "://" in value else value
-
-
-def _bare_tail(found: re.Match[str]) -> str:
-    host, slash, path = found[1].partition("?")[0].partition("/")
-    return f"://{host.rpartition('@')[2]}{slash}{path}"
+        return without_secrets(super().to_ad())

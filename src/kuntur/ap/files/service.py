@@ -18,7 +18,7 @@ from kuntur.ap.files.inputs import Inputs
 from kuntur.ap.files.outputs import Outputs
 from kuntur.ap.files.spooling import Spooling
 from kuntur.ap.files.wallets import Wallets
-from kuntur.classad import Scope, evaluate
+from kuntur.classad import Ad, Scope, evaluate
 from kuntur.config import Config
 from kuntur.model.holds import HoldCode
 from kuntur.model.identity import Level
@@ -29,9 +29,12 @@ from kuntur.net.tasks import background
 from kuntur.protocol.claims import Failed
 from kuntur.transfer import staging
 from kuntur.transfer.agents.base import CHORE_ERRORS, Lane
+from kuntur.transfer.chores.freshness import is_up_to_date
 from kuntur.transfer.chores.spool import jobs_in, remove_incoming, write_destination
+from kuntur.transfer.chores.strays import drop_strays
 from kuntur.transfer.faults import AgentLostError, Fault, TransferError, explain
 from kuntur.transfer.folders import remove_tree
+from kuntur.transfer.plan import Plan
 from kuntur.transfer.requests import ATTEMPT_FILES
 
 DELETIONS_MAX = 4
@@ -45,6 +48,7 @@ class JobFiles:
         self._inputs = Inputs(self._exchange)
         self._wallets = Wallets(config, self._exchange)
         self._deleting = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(DELETIONS_MAX))
+        self._dating = defaultdict[str, asyncio.Lock](asyncio.Lock)
 
     def routes(self) -> list[web.RouteDef]:
         inputs, outputs, spooling = self._inputs, Outputs(self._exchange), Spooling(self._exchange)
@@ -99,6 +103,23 @@ class JobFiles:
     def discard(self, owner: str, moves: list[Move]) -> None:
         """Delete staged outputs, soon."""
         Lane(self._exchange.agents.of(owner)).then(staging.discard, moves)
+
+    def discard_unlisted(self, attempt: AttemptId, ad: Ad) -> None:
+        """Delete, soon, whatever an attempt has staged. What is in the spool goes with its job."""
+        plan, exchange = Plan(ad), self._exchange
+        if not (plan.spooled or plan.runs_on_access_point):
+            Lane(exchange.agents.of(plan.owner)).then(drop_strays, plan, f"{exchange.tag}-{attempt}")
+
+    async def is_up_to_date(self, ad: Ad) -> bool:
+        """Whether a job's outputs are newer than its inputs. A spooled job's are not here to be dated."""
+        plan = Plan(ad)
+        try:
+            async with self._dating[plan.owner]:
+                return not plan.spooled and await self._exchange.agents.of(plan.owner).run(
+                    is_up_to_date, plan
+                )
+        except CHORE_ERRORS:
+            return False
 
     def abandon(self, attempt: AttemptId) -> None:
         """The attempt has ended: cancel its transfers, and give up its place in the transfer queue."""

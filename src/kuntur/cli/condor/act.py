@@ -43,6 +43,12 @@ _WORDS = {
         "fast-vacate", "fast-vacated", "not running to be fast-vacated", "already being vacated"
     ),
 }
+_WORDS[Action.TRANSFER_AND_REMOVE] = _WORDS[Action.REMOVE]
+_VARIANTS = {
+    "forcex": Action.FORCE_REMOVE,
+    "transfer": Action.TRANSFER_AND_REMOVE,
+    "fast": Action.VACATE_FAST,
+}
 _TOTALS = {
     ActionResult.SUCCESS: "Succeeded",
     None: "Failed",
@@ -64,14 +70,8 @@ _REASON = Option("r|eason", "TEXT", "say why, in the job's ad and its event log"
 def _command(name: str, action: Action, *options: Option) -> Main:
     @command(name, "[CLUSTER | CLUSTER.PROC | OWNER]... [options]", (*_OPTIONS, *options))
     def main(arguments: Arguments) -> int:
-        stronger = (
-            Action.FORCE_REMOVE
-            if "forcex" in arguments
-            else Action.VACATE_FAST
-            if "fast" in arguments
-            else None
-        )
-        return _act(stronger or action, arguments)
+        variant = next((each for option, each in _VARIANTS.items() if option in arguments), action)
+        return _act(variant, arguments)
 
     return main
 
@@ -106,12 +106,13 @@ def _messages(
             return True, f"All jobs{which} have been {words.done}"
         return False, f"Couldn't find/{words.verb} all jobs{which}"
 
+    past_limit = ", or is past SYSTEM_MAX_RELEASES" * (words.verb == "release")
     outcomes = {
         ActionResult.SUCCESS: words.done,
         ActionResult.NOT_FOUND: "not found",
         ActionResult.BAD_STATUS: words.bad_status,
         ActionResult.ALREADY_DONE: words.already,
-        ActionResult.DENIED: f"is not yours: permission denied to {words.verb} it",
+        ActionResult.DENIED: f"is not yours{past_limit}: permission denied to {words.verb} it",
     }
     if constraints or not (selection.ids or selection.owners):
         matching = f" matching constraint ({all_of(*constraints)})" if constraints else ""
@@ -135,7 +136,7 @@ remove = _command(
     _REASON,
     Option("f|orcex", "", "drop removed jobs at once, without waiting for them to stop"),
     Option("held hold", "", "only those of the jobs that are held"),
-    *unsupported("tr|ansfer"),
+    Option("tr|ansfer", "", "first bring back the output that a running job has made"),
 )
 hold = _command(
     "condor_hold", Action.HOLD, _REASON, Option("s|ubcode", "NUMBER", "the jobs' HoldReasonSubCode")

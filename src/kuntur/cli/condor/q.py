@@ -95,7 +95,7 @@ def main(arguments: Arguments) -> int:
     if not chosen and ("global" not in arguments or not (pool_address(config) or "pool" in arguments)):
         sys.stdout.writelines(_answer(config, arguments))
         return 0
-    rows = central_manager(config, arguments).query(["Scheduler"], chosen).rows(["Name", "MyAddress"])
+    rows = central_manager(config, arguments).access_points(chosen).rows(["Name", "MyAddress"])
     for _, address in sorted(tuple(map(str, row)) for row in rows):
         try:
             sys.stdout.writelines(_answer(config, Arguments([*arguments, Given("address", (address,), "")])))

@@ -7,6 +7,7 @@ from kuntur.config.settings import (
     dagman,
     ep,
     launch,
+    monitoring,
     owner,
     pool,
     predefined,
@@ -32,6 +33,8 @@ SECTIONS: dict[str, tuple[Setting, ...]] = {
     "File transfer": transfer.SETTINGS,
     "Submission": submit.SETTINGS,
     "Workflows": dagman.SETTINGS,
+    "Logs": monitoring.LOGS,
+    "Exporting history": monitoring.ADSTASH,
     "Commands": tools.SETTINGS,
     "Predefined macros": predefined.SETTINGS,
 }

@@ -29,7 +29,4 @@ SETTINGS = (
         "60",
         "The most seconds between two tries to start a role that keeps dying.",
     ),
-    Setting(
-        "MAX_DEFAULT_LOG", "integer", "10485760", "Bytes at which a role's log is set aside for a new one."
-    ),
 )

@@ -60,6 +60,7 @@ class SendOutput(SandboxOrder):
 
 class SendEviction(SandboxOrder):
     will_rerun: bool
+    wants_output: bool = False
 
 
 class Interrupt(SandboxOrder):

@@ -1,5 +1,7 @@
 """The steps of an attempt, from its `Run` to its `Release`."""
 
+from collections import defaultdict
+
 from kuntur.classad import Ad, ParseError, ad_from_wire
 from kuntur.ep.core import actions, events, wishes
 from kuntur.ep.core.attempt import Attempt, Claim, Stage, key_of
@@ -33,6 +35,7 @@ class Lifecycle:
         self._unreported: dict[str, Attempt] = {}
         self.attempts: dict[str, Attempt] = {}
         self.keeper_is_up = False
+        self.outcomes = defaultdict[str, int](int)
 
     def report(self, attempt: Attempt) -> None:
         """Tell its state as it will be at the end of this turn."""
@@ -181,6 +184,7 @@ class Lifecycle:
                 first.will_rerun and stopping.will_rerun,
                 first.by_access_point or stopping.by_access_point,
                 first.grace_s,
+                first.wants_output or stopping.wants_output,
             )
         if stopping == first:
             return
@@ -194,6 +198,8 @@ class Lifecycle:
         if attempt.stage is Stage.RUNNING:
             if at_once or not first:
                 self.instruct_keeper(attempt)
+            self.report(attempt)
+        elif stopping.wants_output and attempt.stage in (Stage.CHECKPOINTING, Stage.SENDING):
             self.report(attempt)
         elif at_once or not (saving and stopping.will_rerun):
             self._turn.actions.append(actions.Interrupt(attempt.key))
@@ -237,7 +243,7 @@ class Lifecycle:
         elif stopping and (stopping.by_access_point or not by_itself):
             # Files that were being written when SIGKILL came are no place to resume from.
             resumable = stopping.will_rerun and event.cause is not keeper.Cause.KILLED
-            self._send(attempt, actions.SendEviction(attempt.key, resumable))
+            self._send(attempt, actions.SendEviction(attempt.key, resumable, stopping.wants_output))
         else:
             attempt.stopping = None
             self._send(attempt, actions.SendOutput(attempt.key, exited))
@@ -256,7 +262,7 @@ class Lifecycle:
             return
         if attempt.stopping:
             # Nothing more is kept, or it would be taken for newer than the checkpoint.
-            self._send(attempt, actions.SendEviction(attempt.key, False))
+            self._send(attempt, actions.SendEviction(attempt.key, False, attempt.stopping.wants_output))
             return
         attempt.stage, attempt.launch, attempt.earlier = Stage.WAITING, event.launch, attempt.usage
         attempt.ended_at = None
@@ -282,6 +288,7 @@ class Lifecycle:
 
     def end(self, attempt: Attempt, outcome: Outcome) -> None:
         attempt.stage, attempt.outcome = Stage.ENDED, outcome
+        self.outcomes[type(outcome).__name__.lower()] += 1
         if attempt.ended_at is None and attempt.started_at is not None:
             attempt.ended_at = self._turn.wall
         if not isinstance(outcome, Exited):

@@ -39,6 +39,7 @@ class Stopping(msgspec.Struct, gc=False, frozen=True):
     """If so, even a program that has just ended by itself does not count as having finished."""
     grace_s: float | None = None
     """How long it has after the signal, if the machine has decided that."""
+    wants_output: bool = False
 
 
 class Note(msgspec.Struct, gc=False, omit_defaults=True):

@@ -99,6 +99,11 @@ class ExecutionPoint:
             self._turn.actions.append(Finish())
         return self._turn.actions
 
+    def census(self) -> tuple[list[Ad], list[Attempt], dict[str, int]]:
+        """Its slots' ads, its attempts, and how many have ended with each kind of outcome."""
+        slots = [self._adverts.whole(slot) for slot in self._claims.slots]
+        return slots, list(self._attempts.values()), dict(self._lifecycle.outcomes)
+
     def summary(self) -> dict[str, Any]:
         return {
             "name": self._turn.terms.name,
@@ -243,7 +248,8 @@ class ExecutionPoint:
             self._lifecycle.release(attempt)
         elif isinstance(message, protocol.Stop):
             evicted = protocol.Evicted(message.reason)
-            self._lifecycle.stop(attempt, Stopping(evicted, message.signal, message.will_rerun, True))
+            stopping = Stopping(evicted, message.signal, message.will_rerun, True, None, message.wants_output)
+            self._lifecycle.stop(attempt, stopping)
         else:
             self._lifecycle.suspend(attempt, isinstance(message, protocol.Suspend))
 

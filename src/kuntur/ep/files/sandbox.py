@@ -212,11 +212,14 @@ class Sandbox:
             if (why := await self._lane.run(last_words, f"{self.scratch}/{WRAPPER_ERROR}")) is not None:
                 raise SandboxError(Failed(f"The job wrapper of {self._slot.text('Name')} failed: {why}"))
 
-    async def send_eviction(self, will_rerun: bool) -> None:
+    async def send_eviction(self, will_rerun: bool, wants_output: bool = False) -> None:
         """The program was stopped. Keeps what ON_EXIT_OR_EVICT asks for, and ends the streams."""
         if self._streams:
             with contextlib.suppress(*CHORE_ERRORS):
                 await self._streams.finish()
+        if self.transfers and wants_output:
+            with self._failing(Direction.OUTPUT, HoldCode.TransferOutputError):
+                await outputs.send_output(self._site, self._snapshot, succeeded=True)
         if self.transfers and will_rerun and self._plan.when == "ON_EXIT_OR_EVICT":
             wanted = self._plan.checkpoint_files
             if self._launching:

@@ -122,6 +122,8 @@ TRANSFER = Section("File transfer", (
             "\"name = path or URL; ...\" for outputs."),
     Command("output_destination", TEXT, "OutputDestination", "A URL that all outputs are sent to."),
     Command("output_directory", PATH, "OutputDirectory", "A folder that all outputs are put in."),
+    Command("skip_if_dataflow", BOOLEAN, "SkipIfDataflow",
+            "Skip a job whose outputs are newer than its inputs."),
     Command("preserve_relative_paths", BOOLEAN, "PreserveRelativePaths", "Keep a/b as a/b rather than b."),
     Command("transfer_executable", BOOLEAN, "TransferExecutable",
             "false if the program is already on the EP."),

@@ -111,8 +111,6 @@ GRID = Section("The grid universe", lacks="the grid universe", universe=9, comma
 IGNORED = Section("Without effect", is_ignored=True, commands=(
     ruled("stream_input", BOOLEAN, "StreamIn",
           "Read standard input from the AP; here it is transferred first."),
-    Command("skip_if_dataflow", BOOLEAN, "SkipIfDataflow",
-            "Skip a job whose outputs are newer than its inputs."),
     Command("container_is_common", BOOLEAN, "ContainerIsCommon",
             "Whether jobs share one copy of the image; here they always do."),
     Command("manifest", BOOLEAN, "ManifestDesired", "List the sandbox before and after the job."),

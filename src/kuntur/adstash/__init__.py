@@ -1,0 +1,1 @@
+"""Exporting history to a search engine or to JSON files, each record once."""

@@ -1,0 +1,108 @@
+"""The access point's own say in whether a job starts: START_VANILLA_UNIVERSE, and MaxJobsRunning."""
+
+import re
+from collections import Counter
+from functools import lru_cache
+
+from kuntur.ap.core.job import HELD, IDLE, RUNNING, SUSPENDED, Job
+from kuntur.ap.core.machines import Machines
+from kuntur.ap.core.queue import Queue
+from kuntur.ap.core.shapes import LOCAL, Shape
+from kuntur.classad import CLOCK, Ad, Expr, Stored, parse, truth
+from kuntur.model.pacing import SLICE_STEPS, Tab
+from kuntur.model.states import Universe
+
+_SCOPES = {"job": "MY.", "slot": "TARGET.", "owner": "MY._owner_", "schedd": "MY._schedd_"}
+_STRING_OR_SCOPE = re.compile(r'(?i)"(?:\\.|[^"\\])*"|(?<![\w.])(job|slot|owner|schedd)\.')
+_COUNTED = {IDLE: "idle", RUNNING: "running", SUSPENDED: "running", HELD: "held"}
+
+
+@lru_cache(1)
+def _of_job_and_slot(gate: Expr) -> Expr:
+    """The expression with the job as MY and the slot as TARGET."""
+    return parse(_STRING_OR_SCOPE.sub(lambda it: _SCOPES[it[1].lower()] if it[1] else it[0], str(gate)))
+
+
+def job_attributes(gate: Expr | None) -> frozenset[str]:
+    """Those that it reads, by which jobs must be told apart."""
+    references = _of_job_and_slot(gate).references if gate else None
+    return frozenset(references.my | references.bare if references else ())
+
+
+class _Subject:
+    """A job, with what OWNER and SCHEDD say."""
+
+    def __init__(self, job: Job, gate: "Gate") -> None:
+        self._job, self._gate = job, gate
+
+    def lookup(self, key: str, /) -> Stored | None:
+        if key.startswith("_owner_"):
+            return self._gate.of_owner(self._job.cluster.owner, key.removeprefix("_owner_"))
+        if key.startswith("_schedd_"):
+            return self._gate.of_access_point(key.removeprefix("_schedd_"))
+        return self._job.lookup(key)
+
+
+class Gate:
+    """Only false stops a job. It costs nothing unless the setting or a user's record is there."""
+
+    def __init__(self, queue: Queue, machines: Machines) -> None:
+        self._queue, self._machines = queue, machines
+        self._was_in_use = False
+        self._counts = Counter[tuple[str | None, str]]()
+        self._counted_at, self._reviewed_in = -1, (-1, 0)
+
+    def review(self) -> None:
+        """Bar the shapes that no slot would help, so that the central manager is not asked for one."""
+        queue, shapes = self._queue, self._queue.shapes
+        was_in_use, self._was_in_use = self._was_in_use, bool(queue.users or queue.settings.start_vanilla)
+        if not (was_in_use or self._was_in_use):
+            return
+        state = queue.changes, self._machines.attempts_by_universe["slot"]
+        is_stale, self._reviewed_in = self._reviewed_in != state, state
+        for shape_id in list(shapes.by_id if is_stale else shapes.changed):
+            if (shape := shapes.by_id.get(shape_id)) and shape.bar != (bar := self.objection(shape, None)):
+                shape.bar = bar
+                shapes.changed.add(shape_id)
+
+    def objection(self, shape: Shape, slot: Ad | None) -> str:
+        queue, context, job = self._queue, self._queue.context, shape.first
+        gate, owner = queue.settings.start_vanilla, job.cluster.owner
+        if (record := queue.users.get(owner)) and shape.submitter != LOCAL:
+            limit = record.integer("MaxJobsRunning", -1)
+            if 0 <= limit <= self._machines.slots_by_owner[owner]:
+                return f"{owner} is at the MaxJobsRunning of {limit} that condor_qusers shows"
+        if gate is None or job.lookup("jobuniverse") != Universe.VANILLA:
+            return ""
+        if slot is None and _of_job_and_slot(gate).references.target:
+            return ""
+        reads = context.reads = set()
+        with Tab(context, SLICE_STEPS):
+            verdict = truth(_of_job_and_slot(gate).evaluate(_Subject(job, self), slot, context))
+        context.reads = None
+        if verdict is not False:
+            return ""
+        if CLOCK in reads:
+            queue.alarms.set(job, queue.now.steady + queue.settings.periodic_interval_s)
+        return f"the access point's START_VANILLA_UNIVERSE is false: {gate}"
+
+    def of_owner(self, owner: str, key: str) -> Stored | None:
+        if counted := re.fullmatch("(?:jobs|num)(idle|running|held)", key):
+            return self._count(owner, counted[1])
+        return owner if key in ("name", "owner") else self._queue.users.get(owner, Ad()).lookup(key)
+
+    def of_access_point(self, key: str) -> Stored | None:
+        settings = self._queue.settings
+        if key in ("totalidlejobs", "totalrunningjobs", "totalheldjobs"):
+            return self._count(None, key[5:-4])
+        return {"name": settings.name, "machine": settings.host}.get(key) or settings.attributes.lookup(key)
+
+    def _count(self, owner: str | None, what: str) -> int:
+        if self._counted_at != self._queue.changes:
+            self._counted_at, self._counts = self._queue.changes, Counter()
+            for cluster in self._queue.clusters.values():
+                for status, name in _COUNTED.items():
+                    if count := cluster.counts[status]:
+                        self._counts[cluster.owner, name] += count
+                        self._counts[None, name] += count
+        return self._counts[owner, what]
