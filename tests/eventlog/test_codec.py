@@ -160,6 +160,7 @@ def test_htcondor_reads_what_kuntur_writes(folder, options):
     seen = read_with_htcondor(folder, write(written, options), "whole")
     for event, theirs in zip(written, seen, strict=True):
         ours = plain(event)
+        ours.pop("OldValue", None)  # its reader drops that
         if Style.parse(options).format is not Format.TEXT:
             ours.pop("TimeExecuteUsage", None)  # from an ad, it keeps only resources that were requested
         if options == "LEGACY":

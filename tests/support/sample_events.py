@@ -46,7 +46,7 @@ def samples(text="why not"):
         events.held(JOB, NOW, "", 1),
         events.released(JOB, NOW, text),
         events.remote_error(JOB, NOW, SLOT, f"first\n{text}", 6, 8),
-        events.attribute_update(JOB, NOW, "JobPrio", None, 3),  # HTCondor's reader drops an old value
+        events.attribute_update(JOB, NOW, "JobPrio", 0, 3),
         events.dataflow_skipped(JOB, NOW),
         events.disconnected(JOB, NOW, SLOT, HOST, text),
         events.reconnected(JOB, NOW, SLOT, HOST),
