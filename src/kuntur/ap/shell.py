@@ -34,6 +34,7 @@ from kuntur.ap.metrics import measure
 from kuntur.ap.overviews import Overviews
 from kuntur.ap.settings import read_settings
 from kuntur.ap.snapshots import Snapshots
+from kuntur.ap.standing import Standings
 from kuntur.ap.store import Chunk, Store
 from kuntur.ap.tunnels import Tunnels
 from kuntur.ap.user_records import UserRecords
@@ -78,6 +79,7 @@ class AccessPoint:
             *JobEvents(self._core, self._committer, History(self._store), self._agents).routes(),
             *Overviews(self._core, self._store).routes(),
             *UserRecords(self._committer).routes(),
+            *Standings(self._core, self._files.queue_position).routes(),
             *Snapshots(self._store).routes(),
             *HistoryFeed(self._store).routes(),
             metrics_route("ap", lambda: measure(self._core, self._committer)),

@@ -46,7 +46,7 @@ async def standing_of(queue: Queue, wanted: JobId, transfer_place: TransferPlace
     if job and job.attempt:
         found["transfer_place"] = transfer_place(job.attempt_id)
     if job and (shape := job.shape):
-        if shape.submitter == LOCAL or queue.shapes.obstacle:
+        if shape.submitter == LOCAL or shape.bar or queue.shapes.obstacle:
             found["is_kept_here"] = True
         else:
             found |= {"shape": shape.id, "ahead": await _count_ahead(queue.shapes, job)}
@@ -59,7 +59,7 @@ async def _count_ahead(shapes: Shapes, job: Job) -> int:
     assert own
     place = -own.priority, job.cluster.id, job.proc
     for shape in [each for each in shapes.by_submitter[own.submitter] if each.place < place]:
-        if shape.why not in ("", own.why):
+        if shape.bar or shape.why not in ("", own.why):
             continue
         if shape.priority > own.priority:
             ahead += shape.count

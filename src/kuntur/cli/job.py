@@ -7,6 +7,9 @@ app = group(
     {
         "submit": "job_submit:submit",
         "status": "job_status:status",
+        "why": "why:why",
+        "retry": "job_retry:retry_jobs",
+        "usage": "job_usage:usage",
         "resources": "job_status:resources",
         "out": "job_files:out",
         "error": "job_files:error",

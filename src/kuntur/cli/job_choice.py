@@ -13,9 +13,7 @@ from kuntur.model.ids import parse_selector
 RANGES_MAX = 8
 Jobs = Annotated[
     list[str] | None,
-    typer.Argument(
-        metavar="[JOB]...", help="Jobs, as 12.3, or clusters, as 12. By default, your latest cluster."
-    ),
+    typer.Argument(metavar="JOB", help="Jobs, as 12.3, or clusters, as 12. By default, your latest cluster."),
 ]
 
 

@@ -15,7 +15,7 @@ _TITLES = {"Cpus": "CPUs"}
 
 
 def usage(jobs: Jobs = None, as_json: Json = False, name: Name = None) -> None:
-    """Set what jobs asked for beside what they used, and suggest better requests."""
+    """Compare jobs' requests with their use; suggest better ones."""
     access_point = AccessPoint(load(), name)
     ids = chosen(access_point, jobs)
     found = usage_of(access_point, ids)

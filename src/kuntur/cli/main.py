@@ -12,6 +12,7 @@ from kuntur.cli.condor.command import guarded
 from kuntur.cli.verbs import Commands
 
 NOUNS = {
+    "run": "run:app",
     "job": "job:app",
     "jobset": "jobset:app",
     "dag": "dag:app",

@@ -32,7 +32,7 @@ app = typer.Typer()
 
 @app.command("run", context_settings={"allow_interspersed_args": False})
 def run(
-    command: Annotated[list[str], typer.Argument(metavar="[--] CMD...", help="A program and its arguments.")],
+    command: Annotated[list[str], typer.Argument(metavar="CMD", help="A program and its arguments.")],
     cpus: Annotated[int | None, typer.Option(min=1, metavar="N", help="CPUs for each job.")] = None,
     memory: Annotated[str | None, typer.Option(metavar="SIZE", help="Memory for each job, as 2GB.")] = None,
     disk: Annotated[str | None, typer.Option(metavar="SIZE", help="Scratch space for each job.")] = None,
@@ -47,7 +47,7 @@ def run(
     ] = None,
     name: Name = None,
 ) -> None:
-    """Run a command or a sweep as jobs, in this folder, and exit with their result."""
+    """Run a command or a sweep as jobs, with no submit file."""
     items = [item for text in each for item in items_of(text)] if each else None
     if items is not None and not 0 < len(items) <= ITEMS_MAX:
         raise KunturError(f"--each gives {len(items):,} items, and needs from 1 to {ITEMS_MAX:,}")

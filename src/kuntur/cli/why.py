@@ -13,7 +13,7 @@ from kuntur.model import wording
 
 
 def why(jobs: Jobs = None, as_json: Json = False, name: Name = None) -> None:
-    """Say why a job waits, is held or has failed, and what to do about it."""
+    """Say why a job waits, is held or failed, and what to do."""
     config = load()
     access_point, manager = AccessPoint(config, name), CentralManager(config)
     found = [explain(access_point, manager, job) for job in chosen(access_point, jobs)]

@@ -1,5 +1,6 @@
 """Words for how a job and the pool's slots disagree, before the job is submitted or after."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -12,6 +13,7 @@ from kuntur.model import wording
 from kuntur.model.spelling import closest
 
 SHOWN_MAX = 4
+_HUGE_BYTES = {"Memory": 2**39, "Disk": 2**47}
 _ROUNDINGS = (1, 128, 1024)
 
 
@@ -65,7 +67,9 @@ def shortfall(resource: str, wanted: float, largest: float) -> str:
 
 def unit_hint(resource: str, wanted: float) -> str:
     """For a request that is so large that its writer must have meant a smaller unit."""
-    if wanted * wording.UNIT_BYTES.get(resource, 0) < {"Memory": 2**39, "Disk": 2**47}.get(resource, 1):
+    # One that was written in GB or TB is a multiple of 1024, and is suspect only if far larger.
+    least = _HUGE_BYTES.get(resource, math.inf) * (1 if wanted % 1024 else 8)
+    if wanted * wording.UNIT_BYTES.get(resource, 0) < least:
         return ""
     return f"a request_{resource.lower()} with no unit is in {'MB' if resource == 'Memory' else 'KB'}"
 

@@ -16,13 +16,13 @@ WASTEFUL = 1.5
 """A request is left alone unless it is this many times the suggestion."""
 CPU_JUDGED_AFTER_S = 10
 """Times are in whole seconds, so a shorter run says little of how many CPUs it kept busy."""
-_LEAST_BYTES = {"Memory": 128 * MB, "Disk": 16 * MB}
+_LEAST_BYTES = {"Memory": 128 * MB, "Disk": 1024 * MB}
 
 _RUN_S = f"JobStatus == {JobStatus.RUNNING} ? time() - JobCurrentStartExecutingDate : LastRemoteWallClockTime"
 _USED = {
     "Cpus": f"({_RUN_S}) >= {CPU_JUDGED_AFTER_S} ? (RemoteUserCpu + RemoteSysCpu) / ({_RUN_S}) : undefined",
     "Memory": "MemoryUsage",
-    "Disk": "DiskUsage",
+    "Disk": 'ShouldTransferFiles is "NO" ? undefined : DiskUsage',
     "GPUs": "GPUsAverageUsage",
 }
 _SUBCODES = {"Memory": MEMORY_SUBCODE, "Disk": DISK_SUBCODE}

@@ -156,6 +156,7 @@ class Doubts:
                 if near in description.values and near not in description.used:
                     continue  # that line is reported as unused
                 if near and are_near:
+                    near = description.definitions[near].name if near in description.values else near
                     yield self.at(key, f"$({name}) is not defined, and so is empty. Did you mean $({near})?")
                 elif not near and not are_near:
                     hint = f"; for the environment's, write $ENV({name})" * (name in description.environ)

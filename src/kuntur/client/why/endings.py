@@ -42,7 +42,7 @@ def completed(case: Case) -> Answer:
     ad = case.ad
     text = f"it {ending(ad)}"
     if ad.integer("NumJobStarts"):
-        seconds = ad.real("LastRemoteWallClockTime")
+        seconds = ad.integer("LastRemoteWallClockTime")
         text += f" after {wording.span(seconds)}" if seconds > 1 else " almost at once"
     if not has_failed(ad):
         is_spooled = "SUBMIT_Iwd" in ad and ad.boolean("LeaveJobInQueue")

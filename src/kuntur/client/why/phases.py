@@ -36,11 +36,11 @@ def _where(case: Case) -> str:
 
 
 def _since(case: Case, attribute: str) -> str:
-    return wording.span(case.now - case.ad.real(attribute, case.now))
+    return wording.span(case.now - case.ad.integer(attribute, int(case.now)))
 
 
 def _start_time(case: Case) -> str:
-    starts_at = min(max(case.ad.real("DeferralTime"), 0), 2**37)
+    starts_at = min(max(case.ad.integer("DeferralTime"), 0), 2**37)
     when = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(starts_at))
     return f"{when}, in {wording.span(starts_at - case.now)}"
 
@@ -124,7 +124,7 @@ def _stopping(case: Case) -> Answer:
 
 
 def _disconnected(case: Case) -> Answer:
-    lease = wording.span(case.ad.real("JobLeaseDuration"))
+    lease = wording.span(case.ad.integer("JobLeaseDuration"))
     later = f"If the machine stays away for the job's lease of {lease}, the job runs elsewhere."
     return Answer(State.RUNNING, "", f"is cut off: {case.ad.text('PhaseReason')}", [later])
 
