@@ -67,13 +67,15 @@ def test_a_retry_is_the_job_as_it_was_submitted(pool):
     pool.reconfigure("JOB_TRANSFORM_NAMES = Shut\nJOB_TRANSFORM_Shut = SET Gate false")
     retry(pool, job)
     [again] = access_point.query(Selection([str(job + 1)])).ads()
-    pool.reconfigure("JOB_TRANSFORM_NAMES =")
     changed = {name for name in (*submitted, *again) if submitted.get(name) != again.get(name)}
     new = {"ClusterId", "GlobalJobId", "QDate", "EnteredCurrentStatus", "RetryOf", "Gate"}
     unheld = {"JobStatus", "HoldReason", "HoldReasonCode", "Phase", "PhaseReason"}
     assert changed - {"DiskUsage", "ImageSize", "ServerTime"} == new | unheld
     assert retry(pool, job) == f"Left {job + 1}.0 alone: an earlier retry is still in the queue."
     pool.run("condor_rm", job + 1)
+    assert f"again, as cluster {job + 2}: {job}.0" in retry(pool, job)
+    assert retry(pool, job) == f"Left {job + 2}.0 alone: an earlier retry is still in the queue."
+    pool.reconfigure("JOB_TRANSFORM_NAMES =")
 
 
 def test_a_node_is_left_to_its_dag(pool):

@@ -6,7 +6,8 @@ import re
 import shutil
 import signal
 import sys
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import typer
@@ -57,13 +58,20 @@ def run(
     access_point = AccessPoint(config, name)
     submitter = Submitter(config, access_point)
     submission = submitter.begin()
-    _describe(submission, program, command, {key: str(v) for key, v in requests.items() if v is not None})
-    submission.queue(_queue(command[1:], items))
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, _: sys.exit(128 + number))
-    with Watch(config, access_point, submission.clusters[0], items) as watch:
-        submission.send(access_point)
-        raise typer.Exit(watch.until_the_end())
+    folder, is_kept = os.path.basename(tempfile.mkdtemp(prefix="kuntur-run-", dir=".")), False
+    try:
+        _describe(submission, program, folder, requests)
+        submission.queue(_queue(command[1:], items))
+        with Watch(config, access_point, submission.clusters[0], items) as watch:
+            submission.send(access_point)
+            status = watch.until_the_end()
+        is_kept = bool(status and watch.is_over)
+    finally:
+        if not is_kept:
+            shutil.rmtree(folder, ignore_errors=True)
+    raise typer.Exit(status)
 
 
 def items_of(text: str) -> list[str]:
@@ -108,8 +116,7 @@ def _program(word: str, is_sweep: bool) -> str:
     raise KunturError(f"Cannot run {word}: {hint}")
 
 
-def _describe(submission: Submission, program: str, command: Sequence[str], requests: dict[str, str]) -> None:
-    folder = "kuntur-run-$(Cluster)"
+def _describe(submission: Submission, program: str, folder: str, requests: Mapping[str, object]) -> None:
     commands = {
         "executable": literal(program),
         "transfer_executable": "false",
@@ -119,8 +126,8 @@ def _describe(submission: Submission, program: str, command: Sequence[str], requ
         "output": f"{folder}/$(Process).out",
         "error": f"{folder}/$(Process).err",
         "log": f"{folder}/log",
-        "batch_name": literal(re.sub(r"\W", "_", os.path.basename(command[0]))),
-        **{f"request_{resource}": amount for resource, amount in requests.items()},
+        "batch_name": literal(re.sub(r"\W", "_", os.path.basename(program))),
+        **{f"request_{resource}": str(amount) for resource, amount in requests.items() if amount is not None},
     }
     for name, value in commands.items():
         submission.description.define(name, value, _HERE)

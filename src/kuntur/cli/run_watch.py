@@ -32,7 +32,7 @@ _BAR_WIDTH = 24
 
 
 class Watch:
-    """Leaving it early removes the jobs. Their folder stays only if one of them went wrong."""
+    """Leaving it early removes the jobs."""
 
     def __init__(
         self, config: Config, access_point: AccessPoint, cluster: Cluster, items: Sequence[str] | None
@@ -40,23 +40,19 @@ class Watch:
         self._config, self._access_point, self._cluster, self._items = config, access_point, cluster, items
         self._log = cluster.ad.text("UserLog")
         self._folder = os.path.dirname(self._log)
-        if os.path.lexists(self._folder):  # another pool's cluster had this number
-            raise FileExistsError(0, "it is left from an earlier run; remove it first", self._folder)
         self._statuses: dict[int, int] = {}
         self._running: set[int] = set()
         self._shown, self._offsets = 0, {"out": 0, "err": 0}
         self._began_at, self._said = time.monotonic(), set[str]()
-        self._has_bar = self._is_mid_line = self._is_over = False
+        self._has_bar = self._is_mid_line = self.is_over = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self._clear_bar()
-        if not self._is_over and os.path.exists(self._log):
+        if not self.is_over and os.path.exists(self._log):
             self._remove_jobs()
-        if not self._is_over or not any(self._statuses.values()):
-            shutil.rmtree(self._folder, ignore_errors=True)
 
     def until_the_end(self) -> int:
         """Returns the exit status of the first job that failed, or 0."""
@@ -74,7 +70,7 @@ class Watch:
                     if self._is_hopeless():
                         return NOT_RUN
                 self._draw_bar()
-        self._is_over = True
+        self.is_over = True
         self._conclude()
         return next((status for _, status in sorted(self._statuses.items()) if status), 0)
 

@@ -81,7 +81,7 @@ def resubmit(
 
 
 def _retries(access_point: AccessPoint, queued: list[Ad], departed: list[Ad]) -> dict[str, Ad]:
-    """Later tries, by the id of the job that each stands in for."""
+    """Later tries, by the id of the job that each stands in for. Of several for one job, the newest."""
     ended = [ad for ad in queued if ad.integer("JobStatus") == JobStatus.COMPLETED]
     if not ended and not departed:
         return {}
@@ -90,7 +90,8 @@ def _retries(access_point: AccessPoint, queued: list[Ad], departed: list[Ad]) ->
     selection = Selection(constraint="RetryOf isnt undefined")
     queries = access_point.query(selection), access_point.history(selection, until=until)
     owners = {ad.text("Owner") for ad in (*ended, *departed)}
-    return {ad.text("RetryOf"): ad for query in queries for ad in query.ads() if ad.text("Owner") in owners}
+    found = sorted((ad for query in queries for ad in query.ads()), key=lambda ad: ad.integer("ClusterId"))
+    return {ad.text("RetryOf"): ad for ad in found if ad.text("Owner") in owners}
 
 
 def _latest(ad: Ad, retries: dict[str, Ad]) -> Ad:

@@ -87,6 +87,11 @@ class Case(NamedTuple):
         return "it" if len(self.procs) == 1 else "them"
 
     @property
+    def is_named_exactly(self) -> bool:
+        """Whether `ids` names these jobs and no others."""
+        return self.is_whole_cluster or len(self.procs) <= LISTED_MAX
+
+    @property
     def ids(self) -> str:
         """The jobs, as `kuntur job retry` takes them."""
         if self.is_whole_cluster or len(self.procs) > LISTED_MAX:
@@ -95,7 +100,7 @@ class Case(NamedTuple):
 
     def selector(self, condition: str = "") -> str:
         """The jobs, as the condor_* commands take them. `condition` tells many from the rest of a cluster."""
-        if self.is_whole_cluster or len(self.procs) <= LISTED_MAX:
+        if self.is_named_exactly:
             return self.ids
         name = "HoldReasonCode" if "HoldReasonCode" in self.ad else "JobStatus"
         condition = condition or f"{name} == {self.ad.integer(name)}"

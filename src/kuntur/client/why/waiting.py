@@ -91,12 +91,11 @@ def _mismatch(case: Case, wait: Wait) -> Answer:
         return _refused(case, wait)
     clauses = [each.expr for each in report.conditions]
     fixes = [_analysis(case)]
-    if report.suggestions:
+    if report.suggestions and case.is_named_exactly:
         changed = {each.condition: each.replacement for each in report.suggestions}
         kept = [changed.get(at, str(clause)) for at, clause in enumerate(clauses)]
         edit = shlex.quote(mismatch.joined(map(parse, filter(None, kept))))
-        selector = case.selector('regexp("Requirements|START", PhaseReason)')
-        fixes.insert(0, Fix("To settle for what there is", f"condor_qedit {selector} Requirements {edit}"))
+        fixes.insert(0, Fix("To settle for what there is", f"condor_qedit {case.ids} Requirements {edit}"))
     return _stuck(found[0], *fixes)._replace(details=[f"{each}." for each in found[1:]])
 
 
