@@ -1,5 +1,6 @@
 """Reading and bounding the records of past jobs and attempts."""
 
+import itertools
 import json
 from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import msgspec
 
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.job import Cluster, Job
+from kuntur.ap.core.narrowing import narrowing_of
 from kuntur.ap.store import DELETE_CLUSTER_IF_UNUSED, Store
 from kuntur.classad import ad_from_wire
 from kuntur.model.errors import KunturError, Refused
@@ -17,6 +19,23 @@ from kuntur.protocol.requests import Selection
 
 PAGE_FIRST, PAGE_MAX = 16, 500
 PRUNE_AT_ONCE = 1000
+# A record is made no earlier than the times that these attributes tell of.
+_PAST_AT_DEPARTURE = (
+    "completiondate",
+    "enteredcurrentstatus",
+    "qdate",
+    "jobstartdate",
+    "jobcurrentstartdate",
+)
+# Each owner once, by hopping through their index.
+_OWNERS = """
+    WITH RECURSIVE owners (name) AS (
+        SELECT min(owner) FROM records
+        UNION ALL SELECT (SELECT min(owner) FROM records WHERE owner > name) FROM owners WHERE name NOT NULL
+    )"""
+
+Tests = dict[str, list[int | str]]
+"""SQL conditions that a record must all meet, each with its parameters."""
 
 
 class Past(NamedTuple):
@@ -32,17 +51,22 @@ class History:
     async def pages(
         self, kinds: RecordKind, selection: Selection, forwards: bool, after: int | None = None
     ) -> AsyncGenerator[list[Past], None]:
-        """The records with the selection's ids or owners. Commits get their turn between pages."""
-        tests = _tests(selection)
+        """The records with the selection's ids or owners, less some that cannot meet its constraint.
+
+        Commits get their turn between pages.
+        """
+        tests, floors = _tests(selection), narrowing_of(selection.constraint).floors
         try:
             with self._store.reporting_damage():
+                if times := [floors[key] for key in _PAST_AT_DEPARTURE if key in floors]:
+                    tests["number >= ?"] = [await self._store.call(self._first_since, max(times))]
                 async for page in self._pages(int(kinds), tests, forwards, after):
                     yield page
         except KunturError as error:
             raise Refused(str(error), 500) from None
 
     async def _pages(
-        self, kinds: int, tests: dict[str, str], forwards: bool, after: int | None
+        self, kinds: int, tests: Tests, forwards: bool, after: int | None
     ) -> AsyncIterator[list[Past]]:
         size, clusters = PAGE_FIRST, dict[int, Cluster]()
         while rows := await self._store.call(self._page, kinds, tests, forwards, after, size, set(clusters)):
@@ -77,12 +101,16 @@ class History:
             db.executemany(DELETE_CLUSTER_IF_UNUSED, clusters)
         return True
 
+    def _first_since(self, time: int) -> int:
+        query = "SELECT min(number + 0) FROM records WHERE time >= ?"  # + 0 has it use the index of times
+        return int(self._store.db.execute(query, [time]).fetchone()[0] or self.last_number() + 1)
+
     def _page(
-        self, kinds: int, tests: dict[str, str], forwards: bool, after: int | None, size: int, known: set[int]
+        self, kinds: int, tests: Tests, forwards: bool, after: int | None, size: int, known: set[int]
     ) -> list[tuple[Any, ...]]:
         db = self._store.db
-        conditions = ["kind & ?", *([f"({' OR '.join(tests)})"] if tests else [])]
-        values: list[int | str] = [kinds, *tests.values()]
+        conditions = ["kind & ?", *tests]
+        values = [kinds, *itertools.chain.from_iterable(tests.values())]
         if after is not None:
             conditions.append("number > ?" if forwards else "number < ?")
             values.append(after)
@@ -107,16 +135,24 @@ def is_selected(job: Job, selection: Selection) -> bool:
     return not ids.isdisjoint(map(parse_selector, selection.ids)) or job.cluster.owner in selection.owners
 
 
-def _tests(selection: Selection) -> dict[str, str]:
-    """SQL conditions, any of which selects a record, each with its one parameter."""
+def _tests(selection: Selection) -> Tests:
     selectors = [parse_selector(text) for text in selection.ids]
     if None in selectors:
         raise Refused(f"{selection.ids[selectors.index(None)]!r} is not the id of a job or a cluster")
-    lists = {
+    lists: dict[str, list[Any]] = {
         "cluster IN (SELECT value FROM json_each(?))": [s[0] for s in selectors if s and s[1] is None],
         "(cluster, proc) IN (SELECT value >> 32, value & 0xFFFFFFFF FROM json_each(?))": [
             s[0] << 32 | s[1] for s in selectors if s and s[1] is not None
         ],
         "owner IN (SELECT value FROM json_each(?))": selection.owners,
     }
-    return {test: json.dumps(values) for test, values in lists.items() if values}
+    tests: Tests = {}
+    if named := {test: json.dumps(values) for test, values in lists.items() if values}:
+        tests[f"({' OR '.join(named)})"] = [*named.values()]
+    narrowing = narrowing_of(selection.constraint)
+    for key, column in (("clusterid", "cluster"), ("procid", "proc")):
+        if key in narrowing.integers:
+            tests[f"{column} = ?"] = [narrowing.integers[key]]
+    if (owner := narrowing.texts.get("owner")) and owner.isascii():
+        tests[f"owner IN ({_OWNERS} SELECT name FROM owners WHERE name = ? COLLATE NOCASE)"] = [owner]
+    return tests

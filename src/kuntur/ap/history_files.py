@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from kuntur.ap.committer import Committer
 from kuntur.ap.core.batch import RecordKind
-from kuntur.ap.history import History, Past
+from kuntur.ap.history import PAGE_MAX, History, Past
 from kuntur.ap.store import Mark, Store
 from kuntur.classad.formats import to_long
 from kuntur.config import Config
@@ -21,6 +21,7 @@ from kuntur.protocol.requests import Selection
 PAUSE_S = 0.1
 """Between rounds, so that a busy queue's records are copied in bulk."""
 RETRY_S = 10.0
+REST_PER_WORK = 3
 _CURSOR = "history"
 
 
@@ -83,11 +84,14 @@ class HistoryFiles:
     async def _copy(self) -> None:
         everything = RecordKind.DEPARTURE | RecordKind.EPOCH
         async for page in self._history.pages(everything, Selection(), forwards=True, after=self._copied):
+            began_at = now().steady
             for path, end in (await asyncio.to_thread(self._write, self._targets, page)).items():
                 self._ends[path] = end
                 self._committer.mark(path, end, [])
             self._copied = page[-1].number
             self._committer.mark(_CURSOR, Mark(0, 0, self._copied), [])
+            if len(page) == PAGE_MAX:  # what made so many records, such as condor_rm, comes first
+                await asyncio.sleep(REST_PER_WORK * (now().steady - began_at))
 
     def _write(self, targets: _Targets, page: list[Past]) -> dict[str, Mark]:
         ads = [(past.kind, past.job.to_ad()) for past in page] if any(targets[:3]) else []

@@ -2,9 +2,11 @@
 
 import asyncio
 import contextlib
+import functools
+import itertools
 import os
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
 
@@ -38,6 +40,7 @@ MIGRATIONS = (
         owner TEXT NOT NULL, time INTEGER NOT NULL, status INTEGER NOT NULL, own BLOB NOT NULL);
     CREATE INDEX records_by_job ON records (cluster, proc);
     CREATE INDEX records_by_owner ON records (owner);
+    CREATE INDEX records_by_time ON records (time);
     CREATE TABLE events (number INTEGER PRIMARY KEY, log BLOB NOT NULL, text BLOB NOT NULL);
     CREATE TABLE marks (name BLOB PRIMARY KEY, inode INTEGER, offset INTEGER, number INTEGER) WITHOUT ROWID;
     CREATE TABLE restores (epoch_floor INTEGER NOT NULL);
@@ -48,6 +51,7 @@ DELETE_CLUSTER_IF_UNUSED = """
     DELETE FROM clusters WHERE id = ?1 AND NOT is_open
     AND NOT EXISTS (SELECT 1 FROM records WHERE cluster = ?1)"""
 PROC_BITS = 32
+_ROWS_AT_ONCE = 128  # before 3.32, a statement may have 999 parameters
 # History can be huge, so damage to its table is found only when it is read.
 _CHECKED_AT_START = ("sqlite_master", "clusters", "factories", "factory_states", "jobs", "events", "marks")
 _SIGNS_OF_DAMAGE = (
@@ -78,6 +82,11 @@ class Mark(NamedTuple):
     inode: int
     offset: int
     number: int
+
+
+@functools.cache
+def _with_rows(statement: str, count: int, width: int) -> str:
+    return statement.format(rows=", ".join([f"({', '.join('?' * width)})"] * count))
 
 
 class Store:
@@ -187,7 +196,7 @@ class Store:
         ]
         closed = [(cluster,) for cluster in writes.closed_clusters]
         states, users = writes.factory_states.items(), writes.users.items()
-        statements: dict[str, list[Any]] = {
+        statements: dict[str, Iterable[tuple[Any, ...]]] = {
             "REPLACE INTO clusters (id, owner, submission, ad) VALUES (?, ?, ?, ?)": [
                 (*row[:3], row.ad and _encode(row.ad)) for row in writes.clusters
             ],
@@ -201,14 +210,14 @@ class Store:
             "DELETE FROM factory_states WHERE cluster = ?": [
                 (cluster,) for cluster, state in states if not state
             ],
-            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?)": [
+            "REPLACE INTO jobs VALUES {rows}": (
                 (cluster << PROC_BITS | proc, status, epoch, _encode(own), attempt)
                 for cluster, proc, status, epoch, own, attempt in writes.jobs
-            ],
-            "DELETE FROM jobs WHERE id = ?": [
+            ),
+            "DELETE FROM jobs WHERE id IN (VALUES {rows})": [
                 (cluster << PROC_BITS | proc,) for cluster, proc in writes.departed
             ],
-            "INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)": [
+            "INSERT INTO records (kind, cluster, proc, owner, time, status, own) VALUES {rows}": [
                 (*record[:-1], _encode(record.own)) for record in writes.records
             ],
             "UPDATE clusters SET is_open = 0 WHERE id = ?": closed,
@@ -217,11 +226,11 @@ class Store:
                 (owner, _encode(ad)) for owner, ad in users if ad is not None
             ],
             "DELETE FROM users WHERE owner = ?": [(owner,) for owner, ad in users if ad is None],
-            "INSERT INTO events VALUES (?, ?, ?)": [
+            "INSERT INTO events VALUES {rows}": [
                 (number, os.fsencode(log), text) for number, log, text in chunks
             ],
-            "DELETE FROM events WHERE number = ?": [(number,) for number in written],
-            "REPLACE INTO marks VALUES (?, ?, ?, ?)": [
+            "DELETE FROM events WHERE number IN (VALUES {rows})": [(number,) for number in written],
+            "REPLACE INTO marks VALUES {rows}": [
                 (os.fsencode(name), *mark) for name, mark in marks.items() if mark
             ],
             "DELETE FROM marks WHERE name = ?": [
@@ -230,10 +239,21 @@ class Store:
         }
         with self.transaction():
             for statement, rows in statements.items():
-                if rows:
+                if rows and "{rows}" in statement:
+                    self._execute_in_lots(statement, iter(rows))
+                elif rows:
                     self.db.executemany(statement, rows)
         self._last_chunk += len(chunks)
         return chunks
+
+    def _execute_in_lots(self, statement: str, rows: Iterator[tuple[Any, ...]]) -> None:
+        """After each statement this thread waits for the interpreter's lock, long if the role is busy."""
+        lot: list[tuple[Any, ...]] = []
+        while lot := [*lot, *itertools.islice(rows, _ROWS_AT_ONCE - len(lot))]:
+            count = 1 << len(lot).bit_length() - 1  # a power of two, so that few statements are prepared
+            values = [*itertools.chain.from_iterable(lot[:count])]
+            self.db.execute(_with_rows(statement, count, len(lot[0])), values)
+            del lot[:count]
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:

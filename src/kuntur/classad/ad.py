@@ -28,6 +28,13 @@ class Ad(MutableMapping[str, Stored]):
                 self._names.setdefault(key, name)
                 self._values[key] = value
 
+    @staticmethod
+    def adopt(names: dict[str, str], values: dict[str, Stored], parent: Ad | None) -> Ad:
+        """An ad made of its spellings and its values, both by lower-case name and in one order."""
+        ad = Ad(parent=parent)
+        ad._names, ad._values = names, values
+        return ad
+
     def lookup(self, key: str, /) -> Stored | None:
         value = self._values.get(key)
         if value is None and self.parent is not None:
@@ -93,9 +100,7 @@ class Ad(MutableMapping[str, Stored]):
         return dict(zip(self._names.values(), self._values.values(), strict=True))
 
     def copy(self) -> Ad:
-        twin = Ad(parent=self.parent)
-        twin._names, twin._values = self._names.copy(), self._values.copy()
-        return twin
+        return Ad.adopt(self._names.copy(), self._values.copy(), self.parent)
 
     def evaluate(self, name: str, target: Scope | None = None, context: Context | None = None) -> Value:
         return evaluate(self, name, target, context)

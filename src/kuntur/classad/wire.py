@@ -13,6 +13,9 @@ WireValue: TypeAlias = bool | int | float | str | dict[str, str]
 WireAd: TypeAlias = dict[str, WireValue]
 
 _NOT_FINITE = {print_literal(number): number for number in map(float, ("inf", "-inf", "nan"))}
+# Each in lower case and as spelled, so that a pool's many ads share the strings, and each is checked once.
+_KNOWN_NAMES: dict[str, tuple[str, str]] = {}
+_KNOWN_NAMES_MAX, _KNOWN_NAME_CHARS_MAX = 10_000, 100
 
 
 def to_wire(stored: Stored) -> WireValue:
@@ -47,14 +50,23 @@ def ad_to_wire(ad: Mapping[str, Stored]) -> WireAd:
 def ad_from_wire(wire: object, parent: Ad | None = None) -> Ad:
     if not isinstance(wire, Mapping):
         raise ParseError("expected an ad: an object of names and values")
-    ad = Ad(parent=parent)
+    names: dict[str, str] = {}
+    values: dict[str, Stored] = {}
     for name, value in wire.items():
-        check_name(name)
+        key, spelling = _KNOWN_NAMES.get(name) or _learn(name)
+        names.setdefault(key, spelling)
         try:
-            ad[name] = from_wire(value)
+            values[key] = from_wire(value)
         except ParseError as error:
             raise ParseError(f"{name:.60}: {error}") from None
-    return ad
+    return Ad.adopt(names, values, parent)
+
+
+def _learn(name: str) -> tuple[str, str]:
+    known = check_name(name).lower(), name
+    if len(_KNOWN_NAMES) < _KNOWN_NAMES_MAX and len(name) <= _KNOWN_NAME_CHARS_MAX:
+        _KNOWN_NAMES[name] = known
+    return known
 
 
 def check_name(name: object) -> str:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable, Mapping
 
 from kuntur.classad import Ad, Stored, unparse
-from kuntur.classad.formats import to_long
+from kuntur.classad.formats import each_to_long
 
 _SUFFIX_FORMAT = "%Y%m%dT%H%M%S"
 _BANNER_BYTES_MAX = 4096
@@ -35,9 +35,9 @@ class HistoryFile:
     def append(self, ads: Iterable[Mapping[str, Stored]], now: float) -> None:
         """Add some ads, in one write unless the file fills. Raises OSError."""
         size, banner_at = self._tail()
-        pending = bytearray()
-        for ad in ads:
-            text = to_long(ad).encode(errors="surrogateescape")
+        pending, ads = bytearray(), list(ads)
+        for ad, printed in zip(ads, each_to_long(ads), strict=True):
+            text = printed.encode(errors="surrogateescape")
             banner = self._banner(ad, now, banner_at).encode(errors="surrogateescape")
             if size and 0 < self._max_bytes < size + len(text) + len(banner):
                 self._write(pending)

@@ -5,6 +5,7 @@ from itertools import takewhile
 from typing import Any, Protocol
 
 from kuntur.classad import Context, Expr, Stored, WireAd, parse, to_stored, to_wire, truth
+from kuntur.classad.syntax import Name
 from kuntur.model.pacing import sliced
 from kuntur.protocol.requests import Query
 
@@ -23,7 +24,7 @@ class Answerer:
     def __init__(self, query: Query, context: Context) -> None:
         self._context = context
         self._constraint = parse(query.constraint) if query.constraint else None
-        self._columns = None if query.columns is None else [parse(text).evaluate for text in query.columns]
+        self._columns = None if query.columns is None else [_column(text) for text in query.columns]
         self._projection = None if query.projection is None else [name.lower() for name in query.projection]
         self._left = query.limit
 
@@ -47,11 +48,22 @@ class Answerer:
 
     def _shown(self, ad: Listable) -> Any:
         if self._columns is not None:
-            context = self._context
-            return [to_wire(to_stored(column(ad, None, context))) for column in self._columns]
+            row = []
+            for key, expression in self._columns:
+                value = ad.lookup(key) if key else None
+                if value is None or isinstance(value, Expr):
+                    value = to_stored(expression.evaluate(ad, None, self._context))
+                row.append(to_wire(value))
+            return row
         if self._projection is not None:
             return project(ad, self._projection)
         return {name: to_wire(value) for name, value in ad.items()}
+
+
+def _column(text: str) -> tuple[str, Expr]:
+    """Most are just an attribute, whose key then comes first: a plain value needs no evaluating."""
+    expression = parse(text)
+    return expression.node.key if isinstance(expression.node, Name) else "", expression
 
 
 def project(ad: Listable, keys: list[str]) -> WireAd:

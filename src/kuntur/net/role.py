@@ -27,6 +27,10 @@ from kuntur.protocol import OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION
 
 CANNOT_START = 2
 """The exit status of a role that would only fail again if restarted."""
+GC_ALLOCATIONS = 20_000
+"""Between searches for garbage. Python's 700 has a large queue searched again and again as it grows."""
+SWITCH_INTERVAL_S = 0.001
+"""How long the loop, or a commit, waits for a thread that is computing."""
 
 
 class Role(Protocol):
@@ -78,6 +82,7 @@ class _Process:
         self._config.check_security()
         network.current().prepare(self._config)()
         self._door = Door(self._config)
+        gc.disable()  # recovery can make millions of objects, and no garbage
         self._role = make(self._config)
         await self._role.start()
 
@@ -95,6 +100,9 @@ class _Process:
         self._listeners = Listeners(self._config, self._name, self._door, self._routes)
         await self._listeners.open()
         gc.freeze()  # what start-up made lives for ever, so spare the collector from looking at it
+        gc.set_threshold(GC_ALLOCATIONS)
+        gc.enable()
+        sys.setswitchinterval(SWITCH_INTERVAL_S)
         await self._stop_when_told()
         await self._listeners.close()
         logging.info("Stopped")

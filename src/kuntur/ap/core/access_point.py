@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 from random import Random
 from typing import Any
 
@@ -27,8 +28,12 @@ from kuntur.ap.core.submissions import Submissions
 from kuntur.ap.core.whole_slots import WholeSlots
 from kuntur.classad import WireAd, ad_from_wire
 from kuntur.model.clock import Now
-from kuntur.model.pacing import SLICE_ITEMS
+from kuntur.model.pacing import SLICE_ITEMS, SLICE_STEPS
 from kuntur.model.states import JobStatus
+
+ALARMS_AT_ONCE = 250
+CLAIM_STEPS = 400
+"""What serving a claim takes beside its evaluations, as steps."""
 
 
 @dataclass
@@ -81,14 +86,16 @@ class AccessPointCore:
     def take_batch(self) -> Batch:
         """Do a slice of what the events so far call for, and hand over its effects and theirs."""
         queue, dispatch, free_claims = self.queue, self._dispatch, self.machines.free_claims
-        for job in queue.alarms.take_due(queue.now.steady):
+        for job in islice(queue.alarms.take_due(queue.now.steady), ALARMS_AT_ONCE):
             queue.reconsider(job)
-        budget = self._review.catch_up(2 * SLICE_ITEMS)
+        budget, steps_left = self._review.catch_up(2 * SLICE_ITEMS), SLICE_STEPS
         # A claim waits for a long review only if no job is ready for it. Each start may ready another.
         for claim in list(free_claims):
             if claim in free_claims and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
-                dispatch.serve(claim, can_rematch=self.demand.link is not None)
+                steps_left -= CLAIM_STEPS + dispatch.serve(claim, can_rematch=self.demand.link is not None)
                 budget = self._review.catch_up(budget)
+                if steps_left <= 0:
+                    break
         while dispatch.serve_local():
             budget = self._review.catch_up(budget)
         self._whole_slots.divide(dispatch.headroom)

@@ -1,7 +1,7 @@
 """Giving waiting jobs to free claims."""
 
 import contextlib
-from itertools import takewhile
+from collections.abc import Iterator
 from typing import Literal
 
 from kuntur.ap.core import usage
@@ -47,28 +47,32 @@ class Dispatch:
         self._group_starts_at = float("-inf")
         self._group_size = 0
         self._steps_spent = 0
+        self._searches: dict[Claim, set[int]] = {}
+        """The shapes that did not suit a claim, where its search takes more than one turn."""
         self._next_group_delay_s = 0.0
 
     @property
     def headroom(self) -> int:
         return max(0, self._queue.settings.running_max - self._machines.attempts_by_universe["slot"])
 
-    def serve(self, claim: Claim, can_rematch: bool) -> None:
-        """Start the submitter's first job that suits the claim, or give the claim back."""
+    def serve(self, claim: Claim, can_rematch: bool) -> int:
+        """Start the submitter's first job that suits the claim, or give the claim back. Returns its steps."""
         match, claim.match = claim.match, None
         shapes = self._queue.shapes.by_submitter.get(claim.submitter, [])
         if not self.headroom or (match is None and self._queue.now.steady >= claim.expires_at):
             self._machines.release_claim(claim)
-            return
-        self._steps_spent = 0
-        fitting = (shape for shape in takewhile(self._has_steps_left, shapes) if self._fits(claim, shape))
+            return 0
+        self._steps_spent, passed_over = 0, self._searches.pop(claim, set())
+        fitting = self._fitting(claim, shapes, passed_over)
         shape = next(fitting, None)
         if shape and match is not None and len(shapes) > 1 and self._is_too_large(claim, shape):
             # It was cut for a larger job, which a smaller one must not cheat of it.
             shape = next((each for each in fitting if not self._is_too_large(claim, each)), shape)
         if shape is None and self._steps_spent > SLICE_STEPS:
-            claim.match = match  # it stays free, and its next turn goes on from what this one has learnt
-            return
+            claim.match, free = match, self._machines.free_claims  # it stays free for another turn
+            self._searches = {each: ids for each, ids in self._searches.items() if each in free}
+            self._searches[claim] = passed_over
+            return self._steps_spent
         if shape is None and shapes and match is not None:
             self._machines.unfit_matches.append(match)
         if shape is None or (match is None and can_rematch and self._is_too_large(claim, shape)):
@@ -76,6 +80,7 @@ class Dispatch:
         else:
             with Tab(self._queue.context, BRIEF_STEPS_MAX):
                 self._start_on(claim, shape.first)
+        return self._steps_spent
 
     def serve_local(self) -> bool:
         """Start one local or scheduler universe job, if any may start."""
@@ -144,8 +149,14 @@ class Dispatch:
             job.cluster.owner == owner for job in jobs if job.attempt and job.attempt.runs_as == "scheduler"
         )
 
-    def _has_steps_left(self, _: Shape) -> bool:
-        return self._steps_spent <= SLICE_STEPS
+    def _fitting(self, claim: Claim, shapes: list[Shape], passed_over: set[int]) -> Iterator[Shape]:
+        for shape in shapes:
+            if self._steps_spent > SLICE_STEPS:
+                return
+            if shape.id not in passed_over and self._fits(claim, shape):
+                yield shape
+            else:
+                passed_over.add(shape.id)
 
     def _fits(self, claim: Claim, shape: Shape) -> bool:
         fits = claim.fits.get(shape.id)
@@ -160,16 +171,19 @@ class Dispatch:
                 claim.fits.clear()
             if CLOCK not in reads:
                 claim.fits[shape.id] = fits
-                self._steps_spent += tab.spent
+            self._steps_spent += tab.spent
+        self._steps_spent += 1
         fits = fits and not self.gate.objection(shape, claim.slot)
         constraint = claim.slot.lookup("claimconstraint")
         return fits and (constraint is None or self._meets(shape.first, str(constraint)))
 
     def _meets(self, job: Job, constraint: str) -> bool:
         """It is asked of each job, since shapes may not tell jobs apart by what it reads."""
-        with Tab(self._queue.context, SLICE_STEPS), contextlib.suppress(ParseError):
-            return truth(parse(constraint).evaluate(job, None, self._queue.context)) is True
-        return False
+        meets = False
+        with Tab(self._queue.context, SLICE_STEPS) as tab, contextlib.suppress(ParseError):
+            meets = truth(parse(constraint).evaluate(job, None, self._queue.context)) is True
+        self._steps_spent += tab.spent
+        return meets
 
     def _is_too_large(self, claim: Claim, shape: Shape) -> bool:
         """Whether the slot was cut for a larger job, so that reusing it would leave resources idle."""

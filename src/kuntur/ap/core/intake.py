@@ -7,7 +7,7 @@ from kuntur.ap.core.job import DERIVED, HELD, IDLE, Cluster, Job
 from kuntur.ap.core.settings import Settings
 from kuntur.classad import Context, Stored
 from kuntur.model.errors import Refused
-from kuntur.model.states import JobStatus, Universe
+from kuntur.model.states import Universe
 from kuntur.protocol.requests import Changes
 
 UNIVERSES = frozenset(Universe) - {Universe.GRID, Universe.PARALLEL}
@@ -42,7 +42,7 @@ def make_job(cluster: Cluster, proc: int, own: Changes, context: Context) -> Job
     status = job.own.get("jobstatus") or cluster.ad.lookup("jobstatus") or IDLE
     if not isinstance(status, int) or status not in (IDLE, HELD):
         raise Refused(f"A new job's JobStatus must be {IDLE:d} (idle) or {HELD:d} (held)")
-    job.status = JobStatus(status)
+    job.status = HELD if status == HELD else IDLE
     if not SET_BY_US.isdisjoint(job.own):
         job.own = {key: value for key, value in job.own.items() if key not in SET_BY_US}
     check_job(job, context)

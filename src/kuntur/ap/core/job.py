@@ -79,6 +79,13 @@ class Cluster:
         self.memo: dict[str, Any] = {}
         """What others have worked out from `ad`, under their own names. Emptied when the settings change."""
 
+    def may_have(self, key: str, value: int) -> bool:
+        """Whether an attribute could equal this in one of its jobs, made or to come."""
+        if key in self.spellings or key in DERIVED or (self.factory and key != "clusterid"):
+            return True
+        common = self.ad.lookup(key)
+        return common == value if isinstance(common, int) else common is not None
+
     def listed(self, procs: list[int] | None) -> list[Job]:
         """Those of these jobs that are in the queue; with None, all."""
         return list(self.jobs.values() if procs is None else filter(None, map(self.jobs.get, procs)))

@@ -121,7 +121,8 @@ class Lifecycle:
 
     def log_removal(self, job: Job) -> None:
         reason = job.text("RemoveReason", self._queue.context)
-        self._journal.write(job, events.aborted(job.id, self._queue.now.wall, reason))
+        if self._journal.logs(job):
+            self._journal.write(job, events.aborted(job.id, self._queue.now.wall, reason))
         self._journal.mail(job, (ALWAYS,), f"was removed: {reason}")
 
     def _log_hold(self, job: Job) -> None:

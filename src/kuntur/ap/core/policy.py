@@ -18,9 +18,8 @@ _EFFECTS = {
     REMOVED: (),
 }
 _ATTRIBUTES = {effect: f"Periodic{effect.title()}" for effect in ("hold", "release", "remove", "vacate")}
-_KEYS = frozenset(
-    [*map(str.lower, _ATTRIBUTES.values()), "allowedjobduration", "allowedexecuteduration", "timerremove"]
-)
+_TIME_LIMITS = ("allowedjobduration", "allowedexecuteduration", "timerremove")
+_KEYS = frozenset([*map(str.lower, _ATTRIBUTES.values()), *_TIME_LIMITS])
 _NEVER_RELEASED_BY_POLICY = (HoldCode.UserRequest, HoldCode.SpoolingInput)
 
 # Expressions that read the time are looked at every second, or less often when that would take much time.
@@ -111,6 +110,8 @@ class Policy:
 
     def _time_limits(self, job: Job) -> Iterator[Verdict]:
         context, attempt = self._queue.context, job.attempt
+        if all(job.lookup(key) is None for key in _TIME_LIMITS):
+            return
         deadline = job.number("TimerRemove", context)
         if deadline and job.status not in (COMPLETED, REMOVED) and context.read_clock() > deadline:
             yield Verdict("remove", _describe(job, "TimerRemove", "TRUE"))
@@ -145,7 +146,7 @@ class Policy:
 
     def _own(self, job: Job, scope: Scope, effect: str, name: str) -> Verdict | None:
         context = self._queue.context
-        if job.lookup(name.lower()) is None or not truth(evaluate(scope, name, None, context)):
+        if job.lookup(name.lower()) in (None, False) or not truth(evaluate(scope, name, None, context)):
             return None
         reason, subcode = (evaluate(scope, name + part, None, context) for part in ("Reason", "SubCode"))
         return _verdict(effect, reason, _describe(job, name, "TRUE"), HoldCode.JobPolicy, subcode)

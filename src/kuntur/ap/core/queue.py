@@ -8,6 +8,7 @@ import msgspec
 
 from kuntur.ap.core.batch import Batch, JobRow, Record, RecordKind
 from kuntur.ap.core.job import Cluster, Job
+from kuntur.ap.core.narrowing import narrowing_of
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.core.shapes import Shapes
 from kuntur.ap.core.statistics import Statistics
@@ -74,7 +75,21 @@ class Queue:
         return user if domain.lower() == self.settings.uid_domain.lower() else name
 
     def select(self, selection: Selection) -> Iterator[tuple[Cluster, list[int] | None]]:
-        """The clusters that ids and owners name, in order, each with its named procs or None for all."""
+        """The clusters that ids and owners name, in order, each with its named procs or None for all.
+
+        Those that plainly cannot meet the constraint are left out. The rest may or may not meet it.
+        """
+        named, wanted = self._named(selection), narrowing_of(selection.constraint).integers
+        if not wanted:
+            return named
+        proc = wanted.get("procid", -1)
+        return (
+            (cluster, [proc] if procs is None and proc >= 0 else procs)
+            for cluster, procs in named
+            if all(cluster.may_have(key, value) for key, value in wanted.items())
+        )
+
+    def _named(self, selection: Selection) -> Iterator[tuple[Cluster, list[int] | None]]:
         if not selection.ids and not selection.owners:
             return ((self.clusters[cluster_id], None) for cluster_id in sorted(self.clusters))
         whole = set()
@@ -149,7 +164,7 @@ class Queue:
         writes.records.append(
             Record(int(kind), cluster.id, job.proc, cluster.owner, int(self.now.wall), int(job.status), own)
         )
-        if RecordKind.DEPARTURE not in kind:
+        if kind is RecordKind.EPOCH:
             return
         assert job.attempt is None
         if job.shape:

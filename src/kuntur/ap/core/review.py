@@ -19,7 +19,7 @@ from kuntur.ap.core.queue import Queue
 from kuntur.classad import Expr, ParseError, parse, truth
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
-from kuntur.model.pacing import REST_S_PER_STEP, SLICE_ITEMS, SLICE_STEPS, Tab, sliced
+from kuntur.model.pacing import REST_S_PER_STEP, SLICE_ITEMS, Tab, sliced
 from kuntur.model.states import Phase
 from kuntur.protocol.claims import Declined
 from kuntur.protocol.requests import Selection
@@ -27,6 +27,8 @@ from kuntur.protocol.requests import Selection
 DEFERRAL_PREP_S = 300
 WALL_CLOCK_TRUST_S = 60
 """A wait for a time of day is looked at again this often, in case the clock has been set."""
+REVIEW_STEPS = 5
+"""So many take as long as the review of a job without a policy."""
 COSTLY_STEPS = 5000
 """After a review that took more, its owner's jobs come after everybody else's, and with rests between."""
 
@@ -96,7 +98,7 @@ class Review:
             self._rested_at = queue.now.steady + tab.spent * REST_S_PER_STEP
         else:
             self._costly_owners.discard(owner)
-        return 1 + tab.spent * SLICE_ITEMS // SLICE_STEPS
+        return 1 + tab.spent // REVIEW_STEPS
 
     def _remove_followers(self, leader: Job) -> None:
         queue, stored = self._queue, leader.lookup("otherjobremoverequirements")

@@ -3,6 +3,7 @@
 import heapq
 import itertools
 from bisect import bisect_left, insort
+from collections import deque
 from collections.abc import Hashable, Iterable
 from operator import attrgetter
 
@@ -35,11 +36,13 @@ class Shape:
     """Idle jobs that agree on all that bears on matching, in order of id."""
 
     __slots__ = (
-        "_heap",
+        "_in_order",
+        "_latecomers",
         "_shapes",
         "ad",
         "bar",
         "count",
+        "first",
         "id",
         "place",
         "priority",
@@ -61,32 +64,43 @@ class Shape:
         self.why = ""
         self.bar = ""
         """Why the access point itself asks for no slot for it, if it does not."""
-        self._heap: list[Job] = []  # may still hold jobs that have left the shape
-
-    @property
-    def first(self) -> Job:
-        return self._heap[0]
+        self.first: Job
+        # Most jobs come in order, and need no heap. Both may still hold jobs that have left the shape.
+        self._in_order: deque[Job] = deque()
+        self._latecomers: list[Job] = []
 
     def reason(self) -> str:
         obstacle = "" if self.submitter == LOCAL else self._shapes.obstacle
         return self.bar or obstacle or self.why or "the central manager is looking for a slot"
 
     def jobs(self) -> set[Job]:
-        return {job for job in self._heap if job.shape is self}
+        return {job for job in (*self._in_order, *self._latecomers) if job.shape is self}
 
     def add(self, job: Job) -> None:
         job.shape = self
         self.count += 1
-        heapq.heappush(self._heap, job)
+        if not self._in_order or self._in_order[-1] < job:
+            self._in_order.append(job)
+        else:
+            heapq.heappush(self._latecomers, job)
+        if self.count == 1 or job < self.first:
+            self.first = job
 
     def remove(self, job: Job) -> None:
         job.shape = None
         self.count -= 1
-        if len(self._heap) > 2 * self.count + 64:
-            self._heap = list(dict.fromkeys(each for each in self._heap if each.shape is self))
-            heapq.heapify(self._heap)
-        while self._heap and self._heap[0].shape is not self:
-            heapq.heappop(self._heap)
+        in_order, latecomers = self._in_order, self._latecomers
+        if len(in_order) + len(latecomers) > 2 * self.count + 64:
+            present = dict.fromkeys(each for each in (*in_order, *latecomers) if each.shape is self)
+            in_order, latecomers = self._in_order, self._latecomers = deque(sorted(present)), []
+        while in_order and in_order[0].shape is not self:
+            in_order.popleft()
+        while latecomers and latecomers[0].shape is not self:
+            heapq.heappop(latecomers)
+        if latecomers and not (in_order and in_order[0] < latecomers[0]):
+            self.first = latecomers[0]
+        elif in_order:
+            self.first = in_order[0]
 
 
 class Shapes:

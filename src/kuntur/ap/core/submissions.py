@@ -20,6 +20,7 @@ from kuntur.protocol.requests import Changes, NewCluster, Submission
 
 RESERVATIONS_MAX = 1000
 WARNINGS_MAX = 10
+_TAKEN: Changes = {}
 
 
 class Accepted(NamedTuple):
@@ -59,7 +60,10 @@ class Submissions:
         return cluster_id
 
     def submit(self, submission: Submission, user: str) -> Generator[None, None, Accepted]:
-        """Builds the clusters in slices, aside, and then admits them all at once."""
+        """Builds the clusters in slices, aside, and then admits them all at once.
+
+        It uses up the submission's jobs, so that a large one is not in memory twice.
+        """
         wanted, built = [submission, *submission.further], list[_Aside]()
         self._check(wanted, user)
         for new in wanted:
@@ -135,16 +139,18 @@ class Submissions:
 
         def add(proc: int) -> None:
             job = cluster.jobs[proc] = intake.make_job(cluster, proc, new.jobs[proc], context)
+            new.jobs[proc] = _TAKEN
             try:
                 warnings = screening.screen(job) if screening else ()
             except Refused as error:
                 raise Refused(f"Job {job.id}: {error}", error.status) from None
             if warnings and len(aside.warnings) < WARNINGS_MAX:
                 aside.warnings |= dict.fromkeys(warnings)
-            aside.rows.append(row_of(job))
             self._journal.submitted(job, warnings, aside.events)
 
-        return sliced(add, range(len(new.jobs)), context, may_refuse=True)
+        yield from sliced(add, range(len(new.jobs)), context, may_refuse=True)
+        # Made apart from the jobs, the rows leave no gaps among them, so the system gets their memory back.
+        yield from sliced(aside.rows.append, map(row_of, cluster.jobs.values()), context)
 
     def _admit(self, aside: _Aside, submission_id: str | None) -> None:
         queue, cluster, writes = self._queue, aside.cluster, self._queue.batch.writes

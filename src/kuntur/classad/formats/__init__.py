@@ -6,13 +6,13 @@ from typing import Literal, TypeAlias
 
 from kuntur.classad.ad import Ad
 from kuntur.classad.formats.json_form import read_json, to_json
-from kuntur.classad.formats.long_form import parse_assignment, read_long, to_long
+from kuntur.classad.formats.long_form import each_to_long, parse_assignment, read_long, to_long
 from kuntur.classad.formats.new_form import read_new, to_new
 from kuntur.classad.formats.xml_form import XML_FOOTER, XML_HEADER, read_xml, to_xml
 
 __all__ = [
-    "XML_FOOTER", "XML_HEADER", "Form", "parse_assignment", "read_ads", "to_json", "to_long", "to_new",
-    "to_xml",
+    "XML_FOOTER", "XML_HEADER", "Form", "each_to_long", "parse_assignment", "read_ads", "to_json", "to_long",
+    "to_new", "to_xml",
 ]  # fmt: skip
 
 Form: TypeAlias = Literal["long", "new", "json", "xml"]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 from kuntur.classad.ad import Ad
-from kuntur.classad.convert import sorted_items, unparse
+from kuntur.classad.convert import unparse
 from kuntur.classad.expr import parse_stored
 from kuntur.classad.printer import print_name
 from kuntur.classad.values import ParseError, Stored
@@ -15,15 +15,33 @@ _REMEMBERED_CHARS_MAX = 1024
 
 
 def to_long(ad: Mapping[str, Stored]) -> str:
-    lines = []
-    for name, stored in sorted_items(ad):
-        if isinstance(stored, float):  # by its bits, since 0.0 equals -0.0
-            lines.append(_real_line(name, stored.hex()))
-        elif isinstance(stored, int) or len(str(stored)) <= _REMEMBERED_CHARS_MAX:
-            lines.append(_remembered_line(name, stored))
+    return next(each_to_long([ad]))
+
+
+def each_to_long(ads: Iterable[Mapping[str, Stored]]) -> Iterator[str]:
+    """A run of ads with one parent, such as a cluster's jobs, shares the work of printing it."""
+    parent, inherited = None, dict[str, str]()
+    for ad in ads:
+        if isinstance(ad, Ad) and ad.parent is not None:
+            if ad.parent is not parent:
+                parent, inherited = ad.parent, dict(sorted(_lines(ad.parent).items()))
+            lines = inherited | _lines(ad.own())
         else:
-            lines.append(_line(name, stored))
-    return "".join(lines)
+            lines = _lines(ad)
+        yield "".join(map(lines.__getitem__, sorted(lines)))
+
+
+def _lines(ad: Mapping[str, Stored]) -> dict[str, str]:
+    """By lower-case name."""
+    lines = {}
+    for name, stored in ad.items():
+        if isinstance(stored, float):  # by its bits, since 0.0 equals -0.0
+            lines[name.lower()] = _real_line(name, stored.hex())
+        elif isinstance(stored, int) or len(str(stored)) <= _REMEMBERED_CHARS_MAX:
+            lines[name.lower()] = _remembered_line(name, stored)
+        else:
+            lines[name.lower()] = _line(name, stored)
+    return lines
 
 
 def _line(name: str, stored: Stored) -> str:
