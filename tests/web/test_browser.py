@@ -90,7 +90,7 @@ PAGES = {
     "jobs": ("Jobs", "sample0.fq", MARKUP),
     "jobs?tab=finished": ("Jobs", "exited with 7"),
     "jobs/1.0": ("Job 1.0", "Attempt 1", MARKUP),
-    "jobs/2.5": ("Job 2.5", "largest", "Waiting"),
+    "jobs/2.5": ("Job 2.5", "largest", "RequestMemory", "Waiting"),
     "jobs/4.0?stream=stderr": ("Job 4.0", "exited with 7", "bad header"),
     "dags": ("DAGs", "flow.dag", "1 done, 1 failed, 1 submitted, 1 futile"),
     "dags/5": ("DAG 5", "check failed", "bad header"),
