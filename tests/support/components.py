@@ -8,6 +8,7 @@ import pytest
 REPOSITORY = Path(__file__).resolve().parents[2]
 
 _HTCONDOR = Path(os.environ.get("HTCONDOR_REFERENCE_HOME", "/var/tmp/htcondor-reference"))
+_SLURM = Path(os.environ.get("SLURM_REFERENCE_HOME", "/var/tmp/slurm-reference"))
 _CLIENTS = Path(os.environ.get("CLIENTS", "/var/tmp/htcondor-clients"))
 _SEAWEEDFS = Path(os.environ.get("SEAWEEDFS_HOME", "/var/tmp/kuntur-seaweedfs"))
 _MONITORS = Path(os.environ.get("MONITORS_HOME", "/var/tmp/kuntur-monitors"))
@@ -27,6 +28,8 @@ _COMPONENTS = {
     },
     "opensearch": (_MONITORS / "opensearch/bin/opensearch", _MONITORS / "opensearch/ready"),
     **{name: (_MONITORS / f"usr/bin/{name}",) * 2 for name in ("prometheus", "promtool")},
+    "slurm": (REPOSITORY / "reference/slurm", _SLURM / "ready"),
+    "sshd": (Path("/usr/sbin/sshd"), Path("/usr/sbin/sshd")),
     "nftables": (Path("/usr/sbin/nft"), Path("/usr/sbin/nft")),
     "curl": (Path("/usr/bin/curl"), Path("/usr/bin/curl")),
     "cc": (Path("/usr/bin/gcc"), Path("/usr/bin/gcc")),

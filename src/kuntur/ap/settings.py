@@ -4,6 +4,7 @@ import os
 import re
 
 from kuntur.ap.core.settings import Requirement, Rule, Settings
+from kuntur.ap.routing import read_routing
 from kuntur.classad import Ad, Expr, parse, parse_stored, unparse
 from kuntur.config import Config, ConfigError, read_text
 from kuntur.config.addresses import public_address
@@ -48,6 +49,10 @@ def read_settings(config: Config) -> Settings:
         rules={effect: _rules(config, effect) for effect in ("hold", "release", "remove", "vacate")},
         transforms=tuple(job_transforms(config)),
         requirements=_requirements(config),
+        routing=read_routing(config),
+        grid_jobs_max=config.integer("GRIDMANAGER_MAX_SUBMITTED_JOBS_PER_RESOURCE"),
+        grid_poll_max_s=config.integer("GRIDMANAGER_JOB_PROBE_INTERVAL"),
+        batch_setup=config.text("BATCH_SETUP"),
         user_maps=load_user_maps(config),
         immutable_attrs=_keys(config, "IMMUTABLE_JOB_ATTRS"),
         protected_attrs=_keys(config, "PROTECTED_JOB_ATTRS") | _enforcing(config),

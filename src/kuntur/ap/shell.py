@@ -40,7 +40,7 @@ from kuntur.ap.tunnels import Tunnels
 from kuntur.ap.user_records import UserRecords
 from kuntur.config import Config
 from kuntur.config.addresses import central_manager_address, flock_addresses, socket_of
-from kuntur.model.identity import Level
+from kuntur.model.identity import Level, annex_owner
 from kuntur.model.ids import AttemptId
 from kuntur.model.states import JobStatus
 from kuntur.model.transfers import Move
@@ -126,7 +126,19 @@ class AccessPoint:
         if await self._committer.committed_unless_troubled():
             await self._logs.close()
 
+    def _is_welcome(self, link: Link, is_for_matches: bool) -> bool:
+        """An annex's link is only if it comes from one of its pilots."""
+        if not (link.identity and link.identity.ids and annex_owner(link.peer)):
+            return True
+        annexes = self._committer.core().delegation.annexes
+        pilot = annexes.pilot_of(link.peer, link.identity.ids[0])
+        if pilot and is_for_matches:
+            annexes.attached(pilot)
+        return pilot is not None
+
     async def _talk_to_machine(self, link: Link) -> None:
+        if not self._is_welcome(link, is_for_matches=False):
+            return
         number = next(self._link_numbers)
         self._links[number] = link
         async for messages in link.batches(claims.FromExecutionPoint):
@@ -150,7 +162,8 @@ class AccessPoint:
             )
 
     async def _talk_to_direct_machine(self, link: Link) -> None:
-        await self._talk_to_manager(f"direct {next(self._link_numbers)}", False, link)
+        if self._is_welcome(link, is_for_matches=True):
+            await self._talk_to_manager(f"direct {next(self._link_numbers)} {link.peer}", False, link)
 
     async def _talk_to_manager(self, manager: str, is_flock: bool, link: Link) -> None:
         number = next(self._link_numbers)
@@ -182,6 +195,10 @@ class AccessPoint:
         for job in batch.departed:
             if self._files.keeps_files(job):
                 background(self._files.forget(job.id, job))
+        for errand in batch.errands:
+            from kuntur.ap import grid_errands  # which most pools never need
+
+            background(grid_errands.run(errand, self._agents, self._committer))
         if batch.writes.records:
             self._history_files.wake()
         for mail in batch.mails:

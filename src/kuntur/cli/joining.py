@@ -54,6 +54,8 @@ def found(listen: str, no_ep: bool, trust: bool) -> None:
         "SCHEDD_PORT": free_port(interface, port + 1, or_any=True),
         "DAEMON_LIST": "MASTER COLLECTOR NEGOTIATOR SCHEDD" + " STARTD" * (not no_ep),
     }
+    if "JOB_ROUTER" in map(str.upper, config.words("DAEMON_LIST")):
+        settings["DAEMON_LIST"] = f"{settings['DAEMON_LIST']} JOB_ROUTER"
     if trust:
         settings["TRUST_OTHER_USERS"] = "true"
     settling = Settling(is_shared=os.geteuid() == 0)

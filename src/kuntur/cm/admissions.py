@@ -12,9 +12,11 @@ from kuntur.config import Config
 from kuntur.config.addresses import pool_address, public_address, roles_here
 from kuntur.identity import tokens
 from kuntur.identity.authority import Authority
+from kuntur.identity.certificates import Holder
 from kuntur.identity.recognition import USER_NAME, machine_in
 from kuntur.model.errors import Refused
 from kuntur.model.identity import (
+    ANNEX_PREFIX,
     MACHINE_LEVELS,
     MACHINE_USER,
     ROLE_LEVELS,
@@ -25,7 +27,7 @@ from kuntur.model.identity import (
 )
 from kuntur.model.service import SERVICE_ACCOUNTS, service_uid, user_name
 from kuntur.net.door import needing
-from kuntur.net.serving import AUDITED, IDENTITY, OBJECTIONS, answer, read
+from kuntur.net.serving import AUDITED, IDENTITY, OBJECTIONS, USER, answer, read
 from kuntur.protocol import admission
 
 BODY_BYTES_MAX = 16 << 10
@@ -54,6 +56,7 @@ class Admissions:
                 web.post("/v1/tokens", self._on_token),
                 web.post("/v1/certificates", self._on_certificate),
             ),
+            *needing(Level.WRITE, web.post("/v1/annexes", self._on_annex)),
             *needing(Level.VOUCH, web.post("/v1/vouchers", self._on_vouch)),
             *needing(
                 Level.ADMINISTRATOR,
@@ -139,6 +142,18 @@ class Admissions:
         if not (levels := MACHINE_LEVELS - request[OBJECTIONS].keys()):
             raise Refused(f"{identity.name} may not be a machine of the pool", 403)
         return answer(self._enrol(enrol, levels | {Level.ADVERTISE_MASTER}))
+
+    async def _on_annex(self, request: web.Request) -> web.Response:
+        """It serves only to run the asker's jobs, and only while the asker has pilots that name it."""
+        annex, owner = await read(request, admission.Annex, BODY_BYTES_MAX), request[USER]
+        if not self._config.boolean("HPC_ANNEX_ENABLED"):
+            raise Refused("This pool allows no annexes: its HPC_ANNEX_ENABLED is false", 403)
+        if "@" in owner:
+            raise Refused(f"{owner} is not of this pool's UID_DOMAIN, so cannot own jobs here", 403)
+        holder = Holder(ANNEX_PREFIX + owner, os.urandom(12).hex(), frozenset([Level.ADVERTISE_STARTD]))
+        request[AUDITED] = f"certificate {holder.id} for an annex of {owner}"
+        certificate = self._authority.certify(holder, annex.key)
+        return answer({"authority": self._authority.text, "certificate": certificate})
 
     async def _on_token(self, request: web.Request) -> web.Response:
         wanted, caller = await read(request, admission.TokenRequest, BODY_BYTES_MAX), request[IDENTITY]

@@ -74,7 +74,7 @@ class CentralManager:
         if self._admissions:
             background(self._admissions.keep_certified())
         elif (direct := direct_address(self._config)) and not os.path.isabs(direct):
-            name = self._config.text("FULL_HOSTNAME")
+            name = "@".join(filter(None, map(self._config.text, ("STARTD_NAME", "FULL_HOSTNAME"))))
             background(keep_dialling(direct, "ap", matching.DIRECT_LINK, name, self._talk_to_access_point))
 
     def reconfigure(self, config: Config) -> None:

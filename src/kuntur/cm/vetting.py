@@ -4,7 +4,7 @@ import os
 
 from kuntur.protocol.matching import Advertise
 
-_NAMED_BY = {"Scheduler": "Name", "Submitter": "ScheddName"}
+_NAMED_BY = {"Scheduler": "Name", "Submitter": "ScheddName", "Grid": "ScheddName"}
 _OURS = ("mytype", "myaddress")
 
 

@@ -182,6 +182,15 @@ def reconnect_failed(job: Job, now: float, slot_name: str, reason: str) -> Event
     return Event(EventType.JOB_RECONNECT_FAILED, *job, now, {"StartdName": slot_name, "Reason": reason})
 
 
+def grid_submitted(job: Job, now: float, resource: str, known_as: str) -> Event:
+    return Event(EventType.GRID_SUBMIT, *job, now, {"GridResource": resource, "GridJobId": known_as})
+
+
+def grid_availability(job: Job, now: float, resource: str, is_up: bool) -> Event:
+    kind = EventType.GRID_RESOURCE_UP if is_up else EventType.GRID_RESOURCE_DOWN
+    return Event(kind, *job, now, {"GridResource": resource})
+
+
 def job_ad_information(trigger: Event, attributes: Mapping[str, Stored]) -> Event:
     """The event that follows `trigger` to report some evaluated attributes of its job."""
     fields = {

@@ -17,7 +17,7 @@ from kuntur.identity.certificates import Holder, holder_of
 from kuntur.identity.issuers import Issuer, Plugins
 from kuntur.identity.membership import Membership
 from kuntur.model.errors import Refused
-from kuntur.model.identity import MACHINE_USER, Identity, Level, implied
+from kuntur.model.identity import ANNEX_PREFIX, MACHINE_USER, Identity, Level, implied
 from kuntur.transform.usermaps import load_map_file
 
 USER_NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.$-]{0,63}(@[A-Za-z0-9_.:-]{1,200})?")
@@ -37,6 +37,7 @@ class Recognition:
 
     def __init__(self, config: Config, home: Membership, guests: Sequence[Membership]) -> None:
         self._home, self._guests = home, guests
+        self._takes_annexes = config.subsystem == "SCHEDD"
         self._domain = config.text("UID_DOMAIN")
         self._maps = load_map_file(config, "CERTIFICATE_MAPFILE")
         self._revocation = config.expression("SEC_TOKEN_REVOCATION_EXPR")
@@ -66,6 +67,12 @@ class Recognition:
                 if holder.id in membership.revoked:
                     raise Refused(f"The machine {holder.name} has been revoked", 401)
                 identity = Identity(f"{MACHINE_USER}@{holder.name}", "HOST", holder.levels, (holder.id,))
+                if holder.name.startswith(ANNEX_PREFIX):
+                    if not self._takes_annexes or membership is not self._home:
+                        raise Refused(
+                            "An annex's certificate serves only at its own pool's access points", 401
+                        )
+                    return identity._replace(name=f"{MACHINE_USER}@annex", guest_of=holder.name)
                 if membership is self._home:
                     return identity
                 return identity._replace(

@@ -21,7 +21,7 @@ from kuntur.model.errors import KunturError, Unreachable
 from kuntur.model.roles import DAEMONS, TITLES
 
 ROLES = ("ep", "ap", "cm")
-_NEEDLESS_DAEMONS = ("MASTER", "SHARED_PORT", "PROCD")
+_NEEDLESS_DAEMONS = ("MASTER", "SHARED_PORT", "PROCD", "JOB_ROUTER")  # the last is part of the access point
 # A role outlasts those that still have something to tell it.
 _STOPS_AFTER = {"ap": ("ep", "local"), "cm": ("ep", "local", "ap")}
 _ROLE_OF = {keeper: role for role, keeper in KEEPER_OF.items()}
@@ -54,7 +54,7 @@ class Settings(NamedTuple):
         roles = set(roles_here(config))
         if "ep" in roles and direct_address(config):
             roles.add("cm")  # which matches this machine's slots alone, and has no port
-        if pool_address(config):
+        if pool_address(config) and not config.text("ANNEX_NAME"):
             roles.add("envoy")
         if "ADSTASH" in daemons:
             roles.add("adstash")

@@ -8,6 +8,14 @@ from kuntur.model.errors import Refused
 
 MACHINE_USER = "condor"
 """A machine of the pool is condor@ITS-NAME, which is what sites' ALLOW_DAEMON lines expect."""
+ANNEX_PREFIX = "for+"
+"""With its owner, the name in an annex's certificate. No machine's name, and no user's, can hold a plus."""
+
+
+def annex_owner(peer: str) -> str:
+    """Whose annex a link comes from. Empty if it is no annex's."""
+    last = peer.rpartition("@")[2]
+    return last.removeprefix(ANNEX_PREFIX) if last.startswith(ANNEX_PREFIX) else ""
 
 
 class Level(enum.StrEnum):
@@ -62,7 +70,7 @@ class Identity(NamedTuple):
     is_own: bool = False
     """Root or the role's own account, on its socket: who could change the rules anyway."""
     guest_of: str = ""
-    """For a machine of a pool that we flock to, that pool's id."""
+    """For a machine of a pool that we flock to, that pool's id. For an annex's, the annex's name."""
 
     @property
     def machine(self) -> str:

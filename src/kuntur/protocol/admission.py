@@ -24,6 +24,12 @@ class Enrol(Body, kw_only=True):
     hosts: Annotated[list[str], msgspec.Meta(max_length=16)] = []
 
 
+class Annex(Body, kw_only=True):
+    """A user asks for the certificate that their pilots will share."""
+
+    key: str
+
+
 class Join(Body, kw_only=True):
     invitation: str
     user: str

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from kuntur.classad import Ad
+from kuntur.model.ids import JobId, parse_selector
 from kuntur.model.states import Universe
 
 STDOUT, STDERR = "_condor_stdout", "_condor_stderr"
@@ -65,6 +66,16 @@ class Plan:
     @property
     def spooled(self) -> bool:
         return self.ad.lookup("stageinfinish") is not None
+
+    @property
+    def spooled_as(self) -> JobId:
+        """The job in whose spool the output belongs: a routed copy's is its original's."""
+        cluster, proc = parse_selector(self.ad.text("RoutedFromJobId")) or (0, None)
+        return (
+            JobId(self.ad.integer("ClusterId"), self.ad.integer("ProcId"))
+            if proc is None
+            else JobId(cluster, proc)
+        )
 
     @property
     def runs_on_access_point(self) -> bool:

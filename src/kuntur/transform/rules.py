@@ -20,6 +20,7 @@ class Transform:
     ) -> None:
         self.name = name
         self.requirements: Expr | None = None
+        self.universe = ""  # of a job router's copy
         # The TRANSFORM statement, if it has arguments. Its `following` holds the lines after it.
         self.repetition: Statement | None = None
         self._site, self._environ = site, environ
@@ -65,6 +66,19 @@ class Transform:
         """
         if not self.applies_to(ad, context):
             return False
+        self.carry_out(ad, context, warn, macros=macros, trace=trace)
+        return True
+
+    def carry_out(
+        self,
+        ad: Ad | Draft,
+        context: Context,
+        warn: Report | None = None,
+        *,
+        macros: dict[str, str] | None = None,
+        trace: Report | None = None,
+    ) -> None:
+        """As `apply`, whatever the REQUIREMENTS say."""
         edit = Edit(ad, context, self._site, self._environ)
         if macros is not None:
             edit.values = macros
@@ -84,7 +98,6 @@ class Transform:
         if warn:
             for warning in reader.warnings:
                 warn(warning)
-        return True
 
     def _is_command(self, statement: Statement) -> bool:
         """Note a line that describes the whole transform, or parse one that acts."""
@@ -96,7 +109,9 @@ class Transform:
             self.requirements = expression(Edit(Ad(), Context(0), self._site, self._environ).expand(rest))
         elif keyword == "TRANSFORM":
             self.repetition = Statement(rest, statement.origin, statement.following) if rest else None
-        elif keyword != "UNIVERSE":  # which only chooses how a job router submits its copy
+        elif keyword == "UNIVERSE":
+            self.universe = rest.strip()
+        else:
             self._commands[statement.text] = parse_command(statement.text)
             return True
         return False

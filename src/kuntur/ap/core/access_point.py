@@ -11,6 +11,7 @@ import msgspec
 from kuntur.ap.core.attempts import Attempts
 from kuntur.ap.core.batch import Batch, ClusterRow, JobRow
 from kuntur.ap.core.commands import Commands
+from kuntur.ap.core.delegation import Delegation
 from kuntur.ap.core.demand import Demand
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories, Factory, FactoryState
@@ -67,11 +68,17 @@ class AccessPointCore:
         self.factories = factories = Factories(queue, journal)
         self.submissions = Submissions(queue, journal, factories)
         self.commands = Commands(queue, journal, lifecycle, outcomes, factories)
-        self.demand = Demand(queue, machines)
+        self.delegation = delegation = Delegation(
+            queue, journal, machines, lifecycle, outcomes, attempts, self.submissions
+        )
+        self.demand = Demand(queue, machines, delegation.grid.ads)
         self._dispatch = dispatch = Dispatch(queue, machines, lifecycle)
-        self._review = Review(queue, machines, lifecycle, policy, outcomes, attempts, dispatch, factories)
+        self._review = Review(
+            queue, machines, lifecycle, policy, outcomes, attempts, dispatch, factories, delegation
+        )
         queue.shapes.significant |= job_attributes(settings.start_vanilla)
         self._restore(saved)
+        delegation.restore()
 
     def at(self, now: Now) -> "AccessPointCore":
         self.queue.set_time(now)
@@ -100,6 +107,8 @@ class AccessPointCore:
             budget = self._review.catch_up(budget)
         self._whole_slots.divide(dispatch.headroom)
         dispatch.gate.review()
+        if self.delegation.is_in_use:
+            self.delegation.tend()
         self.demand.tell(dispatch.headroom)
         self.demand.summon()
         return queue.take_batch()
@@ -114,6 +123,7 @@ class AccessPointCore:
             self._review.resume_at,
             self.demand.advertise_at,
             self.demand.summon_at,
+            self.delegation.due if self.delegation.is_in_use else None,
         )
         return min((time for time in times if time is not None), default=None)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import IntFlag
 from typing import Any, NamedTuple
 
+from kuntur.ap.core.grid_sites import Errand
 from kuntur.ap.core.job import Job
 from kuntur.classad import WireAd
 from kuntur.model.ids import AttemptId, JobId
@@ -103,4 +104,5 @@ class Batch:
     datings: list[Job] = field(default_factory=list)
     """Whether their outputs are newer than their inputs is answered with `Outcomes.dated`."""
     mails: list[Mail] = field(default_factory=list)
+    errands: list[Errand] = field(default_factory=list)
     wants_local_machine: bool = False

@@ -194,7 +194,7 @@ class Commands:
             return BAD_STATUS
         if action in (Action.VACATE, Action.VACATE_FAST):
             self._lifecycle.stop(job, reason, "KillSig" if action is Action.VACATE else None)
-        elif attempt.stop or job.wait:
+        elif attempt.stop or job.wait or attempt.is_elsewhere:
             return BAD_STATUS
         elif attempt.wants_suspension == (action is Action.SUSPEND):
             return ALREADY_DONE

@@ -1,6 +1,7 @@
 """What the central manager is told: how many slots each shape could use, and the access point's ads."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from kuntur.ap.core.job import HELD, IDLE, RUNNING, SUSPENDED, Cluster
@@ -8,6 +9,7 @@ from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.shapes import LOCAL, submitter_of
 from kuntur.classad import WireAd, ad_to_wire
+from kuntur.model.identity import annex_owner
 from kuntur.model.states import JobStatus
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
 from kuntur.protocol import matching
@@ -21,6 +23,8 @@ SUMMON_INTERVAL_S = 5.0
 @dataclass(slots=True)
 class _Manager:
     link: int
+    owner: str
+    """If it is an annex's, the one user whose jobs it hears of."""
     told: dict[int, int] = field(default_factory=dict)
     """By shape: the count that it was last given."""
 
@@ -28,8 +32,8 @@ class _Manager:
 class Demand:
     """Its managers are its own pool's, machines that are attached directly, and pools that it flocks to."""
 
-    def __init__(self, queue: Queue, machines: Machines) -> None:
-        self._queue, self._machines = queue, machines
+    def __init__(self, queue: Queue, machines: Machines, grid_ads: Callable[[], list[WireAd]]) -> None:
+        self._queue, self._machines, self._grid_ads = queue, machines, grid_ads
         self._managers: dict[str, _Manager] = {}
         self._flocks: set[str] = set()
         """Those that hear only of shapes which our own pool has left waiting."""
@@ -48,7 +52,7 @@ class Demand:
         self._managers.pop(manager, None)
         self._flocks.discard(manager)
         if link is not None:
-            self._managers[manager] = _Manager(link)
+            self._managers[manager] = _Manager(link, annex_owner(manager))
             if is_flock:
                 self._flocks.add(manager)
         self._queue.shapes.changed.update(self._queue.shapes.by_id)
@@ -114,6 +118,8 @@ class Demand:
                 is_offered = (
                     shape and not shape.bar and shape.submitter != LOCAL and (shape.why or not only_overflow)
                 )
+                if shape and manager.owner:
+                    is_offered = is_offered and shape.first.cluster.owner == manager.owner
                 self._count(
                     manager, shape_id, min(shape.count, headroom) if shape and is_offered else 0, demand
                 )
@@ -123,10 +129,12 @@ class Demand:
             self._advertised_changes = queue.changes
             interval_s = max(ADVERTISE_INTERVAL_S, len(queue.clusters) * ADVERTISE_INTERVAL_PER_CLUSTER_S)
             self._advertise_at = queue.now.steady + max(interval_s, queue.settings.idle_looks_s)
-            ads = matching.Advertise(self._ads())
+            own, *others = self._ads()
+            others += ({"MyAddress": queue.settings.address, **ad} for ad in self._grid_ads())
             for name, manager in self._managers.items():
-                as_guest = name in self._flocks and [ads.ads[0] | {"IsFlocking": True}, *ads.ads[1:]]
-                queue.batch.sends.append((manager.link, matching.Advertise(as_guest) if as_guest else ads))
+                first = own | {"IsFlocking": True} if name in self._flocks else own
+                ads = [first] if manager.owner else [first, *others]
+                queue.batch.sends.append((manager.link, matching.Advertise(ads)))
 
     def _count(self, manager: _Manager, shape_id: int, count: int, demand: matching.Demand) -> None:
         told = manager.told.get(shape_id, 0)

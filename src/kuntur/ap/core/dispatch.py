@@ -7,7 +7,7 @@ from typing import Literal
 from kuntur.ap.core import usage
 from kuntur.ap.core.expansion import expand
 from kuntur.ap.core.gate import Gate
-from kuntur.ap.core.job import RUNNING, Attempt, Job, Wait
+from kuntur.ap.core.job import Attempt, Job, Wait
 from kuntur.ap.core.journal import words
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Claim, Machine, Machines
@@ -29,6 +29,7 @@ from kuntur.classad import (
 )
 from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.model.holds import HoldCode
+from kuntur.model.identity import annex_owner
 from kuntur.model.limits import limits_of
 from kuntur.model.pacing import SLICE_STEPS, Tab
 from kuntur.model.resources import consumption
@@ -165,6 +166,7 @@ class Dispatch:
             reads = context.reads = set()
             with Tab(context, SLICE_STEPS) as tab:
                 fits = accepts(job, claim.slot, context) and accepts(claim.slot, job, context)
+                fits = fits and annex_owner(claim.machine.name) in ("", job.cluster.owner)
                 fits = fits and limits_of(job, claim.slot, context) == limits_of(claim.slot, None, context)
             context.reads = None
             if len(claim.fits) > 2 * len(self._queue.shapes.by_id):
@@ -227,27 +229,13 @@ class Dispatch:
         )
 
     def _start(self, job: Job, attempt: Attempt, is_scheduler: bool) -> None:
-        queue, now = self._queue, int(self._queue.now.wall)
+        queue = self._queue
         runs_here: Literal["local", "scheduler"] = "scheduler" if is_scheduler else "local"
         attempt.runs_as = runs_here if attempt.claim == LOCAL_CLAIM else "slot"
-        queue.statistics.attempt_began(job, now)
-        queue.set_status(job, RUNNING)
+        self._lifecycle.start(job)
         job.epoch = max(job.epoch, queue.epoch_floor) + 1
-        runs = job.integer("NumShadowStarts", queue.context) + 1
         job.attempt = attempt
         self._machines.occupy(job)
-        queue.set(
-            job,
-            {
-                "JobStartDate": job.lookup("jobstartdate") or now,
-                "JobLastStartDate": job.lookup("jobcurrentstartdate"),
-                "JobCurrentStartDate": now,
-                "ShadowBday": now,
-                "NumShadowStarts": runs,
-                "JobRunCount": runs,
-                "CurrentHosts": 1,
-            },
-        )
         starts_at = queue.now.steady if is_scheduler else self._turn(job)
         if starts_at > queue.now.steady:
             job.wait = Wait(

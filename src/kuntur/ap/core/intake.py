@@ -6,11 +6,12 @@ from collections.abc import Collection, Iterable, Mapping
 from kuntur.ap.core.job import DERIVED, HELD, IDLE, Cluster, Job
 from kuntur.ap.core.settings import Settings
 from kuntur.classad import Context, Stored
+from kuntur.grid.terms import Resource
 from kuntur.model.errors import Refused
 from kuntur.model.states import Universe
 from kuntur.protocol.requests import Changes
 
-UNIVERSES = frozenset(Universe) - {Universe.GRID, Universe.PARALLEL}
+UNIVERSES = frozenset(Universe) - {Universe.PARALLEL}
 ATTRIBUTES_MAX = 10_000
 AD_CHARS_MAX = 8 << 20
 
@@ -52,7 +53,7 @@ def make_job(cluster: Cluster, proc: int, own: Changes, context: Context) -> Job
 def check_job(job: Job, context: Context) -> None:
     check_size(job, {})
     if "jobuniverse" in job.own:
-        check_universe(job.integer("JobUniverse", context))
+        check_universe(job, context)
 
 
 def size_of(attributes: Mapping[str, Stored | None]) -> int:
@@ -71,7 +72,10 @@ def check_size(job: Job, changes: Mapping[str, Stored | None]) -> None:
         raise Refused(f"A job's ad may have at most {limits}", 413)
 
 
-def check_universe(number: int) -> None:
+def check_universe(job: Job, context: Context) -> None:
+    number = job.integer("JobUniverse", context)
+    if number == Universe.GRID:
+        Resource.parse(job.text("GridResource", context))
     if number not in UNIVERSES:
         name = {universe.value: universe.name.lower() for universe in Universe}.get(number, number)
         raise Refused(f"The {name} universe is not supported")

@@ -29,12 +29,14 @@ class Attempt(msgspec.Struct, omit_defaults=True):
     slot: str
     began_at: float
     lease_s: float
-    runs_as: Literal["slot", "local", "scheduler"] = "slot"
+    runs_as: Literal["slot", "local", "scheduler", "grid", "routed"] = "slot"
     execute_attrs: WireAd = {}
     """What the execute event says of the slot."""
     expanded: WireAd = {}
     """The job's attributes that had $$(), as this slot filled them in."""
     phase: Phase = Phase.STARTING
+    note: str = ""
+    """Why it is in that phase, if there is more to say than where."""
     started_at: float | None = None
     committed_until: float = 0.0
     """The time of the last checkpoint, up to which the attempt is goodput whatever happens."""
@@ -51,6 +53,11 @@ class Attempt(msgspec.Struct, omit_defaults=True):
     moves: list[tuple[bytes, bytes]] = []
     outcome: Outcome | None = None
     """Set once this attempt has won, while its outputs are being put in place."""
+
+    @property
+    def is_elsewhere(self) -> bool:
+        """Whether another queue carries it out, and no execution point of ours."""
+        return self.runs_as in ("grid", "routed")
 
 
 class Wait(NamedTuple):
@@ -215,7 +222,7 @@ def explain(job: Job) -> tuple[Phase, str]:
     if attempt and attempt.phase is Phase.SUSPENDED and not attempt.wants_suspension:
         return attempt.phase, f"by the SUSPEND policy of {attempt.slot}"
     if attempt:
-        return attempt.phase, f"on {attempt.slot}"
+        return attempt.phase, attempt.note or f"on {attempt.slot}"
     return Phase.MATCHING, job.shape.reason() if job.shape else "it has only just become idle"
 
 

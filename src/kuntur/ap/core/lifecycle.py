@@ -23,6 +23,24 @@ class Lifecycle:
         self.removed_leaders: list[Job] = []
         """Those that take other jobs with them, as DAGMan does its nodes."""
 
+    def start(self, job: Job) -> None:
+        queue, now = self._queue, int(self._queue.now.wall)
+        queue.statistics.attempt_began(job, now)
+        queue.set_status(job, RUNNING)
+        runs = job.integer("NumShadowStarts", queue.context) + 1
+        queue.set(
+            job,
+            {
+                "JobStartDate": job.lookup("jobstartdate") or now,
+                "JobLastStartDate": job.lookup("jobcurrentstartdate"),
+                "JobCurrentStartDate": now,
+                "ShadowBday": now,
+                "NumShadowStarts": runs,
+                "JobRunCount": runs,
+                "CurrentHosts": 1,
+            },
+        )
+
     def hold(self, job: Job, reason: str, code: int, subcode: int = 0) -> None:
         queue = self._queue
         by_reason = evaluate(job, "NumHoldsByReason", None, queue.context)

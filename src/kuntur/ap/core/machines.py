@@ -53,7 +53,7 @@ class Machines:
         """Where each cluster's ad has been sent."""
         self.settled_matches: list[int] = []
         self.unfit_matches: list[int] = []
-        self.attempts_by_universe = {"slot": 0, "local": 0, "scheduler": 0}
+        self.attempts_by_universe = {"slot": 0, "local": 0, "scheduler": 0, "grid": 0, "routed": 0}
         self.slots_by_owner = Counter[str]()
 
     def named(self, name: str) -> Machine:
@@ -111,8 +111,10 @@ class Machines:
         self.send(claim.machine, protocol.ReleaseClaim(claim.id))
 
     def forget_if_unused(self, machine: Machine) -> None:
-        if machine.link is None and not machine.jobs:
+        """One with a negative link only stands in for another queue."""
+        if not machine.jobs and (machine.link is None or machine.link < 0):
             del self.by_name[machine.name]
+            self.by_link.pop(machine.link or 0, None)
 
     def check(self) -> None:
         jobs = [

@@ -8,6 +8,7 @@ from datetime import datetime
 from kuntur.ap.core import cron
 from kuntur.ap.core.attempts import Attempts
 from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.delegation import Delegation
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories
 from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Cluster, Job, Wait
@@ -46,7 +47,9 @@ class Review:
         attempts: Attempts,
         dispatch: Dispatch,
         factories: Factories,
+        delegation: Delegation,
     ) -> None:
+        self._delegation = delegation
         self._queue, self._machines, self._lifecycle, self._policy = queue, machines, lifecycle, policy
         self._outcomes, self._attempts, self._dispatch, self._factories = (
             outcomes,
@@ -135,6 +138,8 @@ class Review:
         return 1
 
     def _job(self, job: Job) -> None:
+        if self._delegation.is_in_use:
+            self._delegation.notice(job)
         if job.attempt and job.attempt.outcome:
             return  # it has won, and what becomes of it is decided once its outputs are in place
         if verdict := self._policy.periodic(job):
@@ -159,6 +164,9 @@ class Review:
 
     def _attempt(self, job: Job) -> None:
         assert job.attempt
+        if self._delegation.is_in_use and job.attempt.is_elsewhere:
+            self._delegation.follow(job)
+            return
         if job.wait:  # it has not been sent, so it has no lease yet
             if job.attempt.stop or self._machines.of(job).link is None:
                 job.attempt.stop_is_quiet = True
@@ -178,7 +186,7 @@ class Review:
             memo["is_special"] = any(job.cluster.ad.lookup(key) is not None for key in _SPECIAL_KEYS)
         if (memo["is_special"] or not _SPECIAL_KEYS.isdisjoint(job.own)) and not self._wants_slot(job):
             return
-        if not job.stale:
+        if not job.stale and not self._delegation.takes(job):
             queue.shapes.add(job, queue.context, queue.settings.uid_domain)
 
     def _wants_slot(self, job: Job) -> bool:

@@ -26,6 +26,29 @@ class Requirement(NamedTuple):
     is_warning: bool
 
 
+class Route(NamedTuple):
+    name: str
+    transform: Transform
+    universe: int
+    resource: str
+    jobs_max: int
+    idle_max: int
+    is_in_place: bool
+    """It edits the job, and makes no copy."""
+
+
+class Routing(NamedTuple):
+    """The job router's."""
+
+    name: str
+    source: Expr | None
+    before: tuple[Transform, ...]
+    routes: tuple[Route, ...]
+    after: tuple[Transform, ...]
+    jobs_max: int
+    interval_s: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     name: str
@@ -58,6 +81,10 @@ class Settings:
     """By what they do: hold, release, remove or vacate."""
     transforms: tuple[Transform, ...] = ()
     requirements: tuple[Requirement, ...] = ()
+    routing: Routing | None = None
+    grid_jobs_max: int = 1000
+    grid_poll_max_s: float = 30
+    batch_setup: str = ""
     user_maps: dict[str, UserMap] = field(default_factory=dict)
     immutable_attrs: frozenset[str] = frozenset()
     """In lower case, as are the next two."""

@@ -12,7 +12,7 @@ from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue, row_of
 from kuntur.ap.core.screening import Screening
 from kuntur.ap.core.users import refuse_if_unwelcome
-from kuntur.classad import ad_from_wire, ad_to_wire
+from kuntur.classad import Ad, ad_from_wire, ad_to_wire
 from kuntur.eventlog import events
 from kuntur.model.errors import KunturError, Refused
 from kuntur.model.pacing import Tab, sliced
@@ -77,6 +77,17 @@ class Submissions:
         warnings = {warning: None for aside in built for warning in aside.warnings}
         return Accepted(built[0].cluster.submitted, list(warnings)[:WARNINGS_MAX])
 
+    def admit_copy(self, ad: Ad, user: str) -> int:
+        """Queue a job that the router has made, and return its cluster. Its original has been screened."""
+        aside = self._begin(NewCluster(cluster=self.next_cluster, ad=ad_to_wire(ad), jobs=[{}]), user)
+        job = aside.cluster.jobs[0] = intake.make_job(aside.cluster, 0, {}, self._queue.context)
+        intake.check_universe(job, self._queue.context)
+        aside.rows.append(row_of(job))
+        self._journal.submitted(job, (), aside.events)
+        self.reserve(user)
+        self._admit(aside, None)
+        return aside.cluster.id
+
     def _check(self, wanted: list[NewCluster], user: str) -> None:
         queue, settings = self._queue, self._queue.settings
         refuse_if_unwelcome(queue, user)
@@ -132,7 +143,7 @@ class Submissions:
             aside.warnings = dict.fromkeys(warnings)
         plain = Job(cluster, 0, IDLE, {})
         intake.check_size(plain, {})
-        intake.check_universe(plain.integer("JobUniverse", context))
+        intake.check_universe(plain, context)
         if cluster.factory and new.factory:
             cluster.factory.untransformed = untransformed
             aside.frozen = stored_form(new.factory, untransformed)

@@ -37,12 +37,12 @@ class Outputs:
     async def on_output(self, request: web.Request) -> web.Response:
         exchange, size = self._exchange, number_in(request, "size")
         with exchange.transfer(request) as caller:
-            attempt, plan, lane = caller
+            _, plan, lane = caller
             # The start of an output that is here already is noted with its end, so that they share a commit.
             limit = await self._begin(caller, size, quietly=request.content.is_eof())
             if not plan.spooled:
                 return reply(await self._stage(request, caller, "", limit))
-            folder = exchange.spool.folder(attempt.job, plan.owner)
+            folder = exchange.spool.folder(plan.spooled_as, plan.owner)
             with exchange.spool.reserved(folder, size) as quota:
                 fault = await self._stage(request, caller, folder, _tighter(limit, quota))
                 await exchange.spool.measure(lane, folder)

@@ -214,5 +214,13 @@ DAEMONS = View(
         Column("Uptime", 13, _since("DaemonStartTime")),
     )
 )
+GRIDS = View(
+    (
+        _NAME,
+        _text("Owner", -12),
+        *(_text(name, 7) for name in ("NumJobs", "IdleJobs", "RunningJobs")),
+        Column("Unavailable", 0, cells.attribute("GridResourceUnavailableTimeReason", "")),
+    )
+)
 SERVICES = View((_NAME, _MACHINE, _VERSION, DAEMONS.columns[-1]))
 ANY = View((_text("MyType", -18), Column("TargetType", -18, cells.attribute("TargetType", "None")), _NAME))

@@ -69,6 +69,7 @@ _KINDS = {
         _Kind(Option("m|aster", "", "masters"), ("DaemonMaster",), slot_tables.DAEMONS),
         _Kind(Option("col|lector", "", "central managers"), ("Collector",), slot_tables.SERVICES),
         _Kind(Option("neg|otiator", "", "negotiators"), ("Negotiator",), slot_tables.SERVICES),
+        _Kind(Option("gr|id", "", "other batch systems that have jobs"), ("Grid",), slot_tables.GRIDS),
         _Kind(Option("gen|eric", "", "ads of the type Generic"), ("Generic",), slot_tables.ANY),
         _Kind(Option("an|y", "", "ads of every type"), (), slot_tables.ANY),
     )
@@ -85,7 +86,7 @@ OPTIONS = (
     Option("dir|ect", "NAME", "only this slot or machine"),
     POOL,
     *OUTPUT_OPTIONS,
-    *unsupported("abs|ent", "annex", "broken", "cod", "de|bug", "defrag", "diag|nose", "grid"),
+    *unsupported("abs|ent", "annex", "broken", "cod", "de|bug", "defrag", "diag|nose"),
     *unsupported("health|y", "lic|ense", "lvm", "merge", "off|line", "snap|shot"),
     *unsupported("stati|stics", "stor|age", "tar|get"),
 )

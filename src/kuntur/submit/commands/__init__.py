@@ -1,11 +1,11 @@
 """The one table of submit commands, from which job ads and the reference page are both made."""
 
-from kuntur.submit.commands import launched, supported, unsupported
+from kuntur.submit.commands import grid, launched, supported, unsupported
 from kuntur.submit.commands.row import Command, Section
 
 __all__ = ["BY_NAME", "BY_SPELLING", "SECTIONS", "SECTION_OF", "Command", "Section"]
 
-SECTIONS = (*supported.SECTIONS, *launched.SECTIONS, *unsupported.SECTIONS)
+SECTIONS = (*supported.SECTIONS, *launched.SECTIONS, grid.GRID, *unsupported.SECTIONS)
 BY_NAME = {command.name: command for section in SECTIONS for command in section.commands}
 SECTION_OF = {command.name: section for section in SECTIONS for command in section.commands}
 # Where two commands share a spelling, it is the earlier one's.

@@ -1,18 +1,15 @@
 """The rows for the commands that give the right job ad, but that the pool does not carry out."""
 
-from kuntur.model.states import Universe
 from kuntur.submit.commands.row import Command, Section, ruled
 from kuntur.submit.kinds import (
     BOOLEAN,
     COUNT,
-    EXPRESSION,
     FILES,
     INTEGER,
     NAME,
     PATH,
     TEXT,
     WORDS,
-    choice,
 )
 
 # fmt: off
@@ -52,16 +49,7 @@ VM = Section("More of the vm universe", lacks="this command", universe=13, comma
     Command("xen_kernel_params", NAME, "VMPARAM_Xen_Kernel_Params", "More of the kernel's command line."),
 ))
 
-GRID = Section("The grid universe", lacks="the grid universe", universe=9, commands=(
-    Command("grid_resource", TEXT, "GridResource",
-            "batch, condor, arc, ec2, gce or azure, then its address."),
-    Command("remote_universe", choice(*((each.name.lower(), each.value) for each in Universe)),
-            "Remote_JobUniverse", "The universe to run in, in another pool."),
-    Command("remote_grid_resource", TEXT, "Remote_GridResource", "The grid_resource to use there."),
-    Command("batch_queue", TEXT, "BatchQueue", "The other batch system's queue or partition."),
-    Command("batch_project", TEXT, "BatchProject", "The account to charge there."),
-    Command("batch_runtime", EXPRESSION, "BatchRuntime", "The time limit there, in seconds."),
-    Command("batch_extra_submit_args", TEXT, "BatchExtraSubmitArgs", "More options for its submit command."),
+GRID = Section("ARC and clouds", lacks="this kind of grid resource", universe=9, commands=(
     Command("arc_rte", TEXT, "ArcRte", "ARC runtime environments."),
     Command("arc_resources", TEXT, "ArcResources", "XML for the ARC description's Resources."),
     Command("arc_application", TEXT, "ArcApplication", "XML for its Application."),

@@ -41,6 +41,8 @@ def requirements(job: Draft) -> None:
     if _is_matched_to_a_slot(job):
         for needs in (_platform, _runtime, _standard_resources, _custom_resources, _files, _features):
             clauses += needs(job, mentioned)
+        if job.has("TargetAnnexName"):
+            clauses.append("(TARGET.AnnexName =?= MY.TargetAnnexName)")
     job.set("Requirements", job.convert("requirements", EXPRESSION, " && ".join(clauses) or "true"))
 
 

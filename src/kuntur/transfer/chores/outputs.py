@@ -9,11 +9,15 @@ from kuntur.transfer.staging import Staging, make_folders
 from kuntur.transfer.unpacking import Limit, Unpacker, sync_descriptor
 
 
-def into_staging(plan: Plan, spool: str, tag: str, limit: Limit | None) -> Unpacker:
+def staging_for(plan: Plan, spool: str, tag: str) -> Staging:
     """`spool` is the job's folder there, if it was spooled."""
     if spool:
-        return Unpacker(Staging(lambda name: f"{spool}/output/{name}", spool, tag), True, limit)
-    return Unpacker(Staging(plan.destination, plan.iwd, tag), True, limit)
+        return Staging(lambda name: f"{spool}/output/{name}", spool, tag)
+    return Staging(plan.destination, plan.iwd, tag)
+
+
+def into_staging(plan: Plan, spool: str, tag: str, limit: Limit | None) -> Unpacker:
+    return Unpacker(staging_for(plan, spool, tag), True, limit)
 
 
 def feed_staging(unpacker: Unpacker, chunks: list[bytes]) -> tuple[Unpacked, list[Move]] | None:

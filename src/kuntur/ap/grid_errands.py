@@ -1,0 +1,39 @@
+"""Running the core's errands in other batch systems, through the file agent of each job's owner."""
+
+import logging
+
+from kuntur.ap.agents import Agents
+from kuntur.ap.committer import Committer
+from kuntur.ap.core.grid_sites import Collect, Errand, Submit, Survey
+from kuntur.grid import chores
+from kuntur.grid.terms import NO_ACCESS, Sighting, Trouble
+from kuntur.model.transfers import Move
+from kuntur.transfer.agents.base import CHORE_ERRORS
+from kuntur.transfer.plan import Plan
+
+
+async def run(errand: Errand, agents: Agents, committer: Committer) -> None:
+    site, agent = errand.site, agents.of(errand.site.owner)
+    found, task_id, moves = dict[str, Sighting](), "", list[Move]()
+    try:
+        if isinstance(errand, Survey):
+            found, trouble = await agent.run(chores.survey, site.place, site.prefix, errand.orders)
+        elif isinstance(errand, Submit):
+            task_id, trouble = await agent.run(chores.submit, site.place, errand.task.tag, Plan(errand.job))
+        else:
+            plan = Plan(errand.job)
+            spool = f"{agents.spool_of(site.owner)}/{plan.spooled_as}" if plan.spooled else ""
+            moves, trouble = await agent.run(chores.collect, site.place, errand.task.tag, plan, spool)
+    except (*CHORE_ERRORS, ValueError) as error:
+        trouble = Trouble(str(error), NO_ACCESS)
+    if trouble:
+        trouble = trouble._replace(words=trouble.words.encode(errors="backslashreplace").decode()[:2000])
+        if trouble != site.trouble:
+            logging.warning("%s, for %s: %r", site.place.resource, site.owner, trouble.words)
+    grid = committer.core().delegation.grid
+    if isinstance(errand, Survey):
+        grid.surveyed(site, found, trouble)
+    elif isinstance(errand, Collect):
+        grid.collected(site, errand.task, moves, trouble)
+    else:
+        grid.submitted(site, errand.task, task_id, trouble)

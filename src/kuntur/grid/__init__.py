@@ -1,0 +1,1 @@
+"""Other batch systems: handing jobs to them, and running execution points as their jobs."""
