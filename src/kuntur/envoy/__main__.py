@@ -1,6 +1,9 @@
 import sys
 
-from kuntur.envoy.shell import Envoy
-from kuntur.net.role import run
+from kuntur.net.importing import quick_imports
+
+with quick_imports():
+    from kuntur.envoy.shell import Envoy
+    from kuntur.net.role import run
 
 sys.exit(run("envoy", "MASTER", Envoy))

@@ -2,8 +2,11 @@
 
 import sys
 
-from kuntur.ep.shell import Shell
-from kuntur.net.role import run
+from kuntur.net.importing import quick_imports
+
+with quick_imports():
+    from kuntur.ep.shell import Shell
+    from kuntur.net.role import run
 
 if __name__ == "__main__":
     local = sys.argv[1:] == ["--local"]

@@ -1,5 +1,6 @@
 """What makes a function a condor_* command: its options, -help, -version, errors and exit status."""
 
+import gc
 import io
 import os
 import signal
@@ -42,7 +43,12 @@ def command(
                 return 0
             return run(arguments)
 
-        return lambda: guarded(answer, prefix, failure)
+        def main() -> int:
+            status = guarded(answer, prefix, failure)
+            gc.freeze()  # or Python would spend a tenth of the command's time seeking garbage as it exits
+            return status
+
+        return main
 
     return decorate
 
