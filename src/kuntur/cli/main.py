@@ -13,11 +13,14 @@ from kuntur.cli.verbs import Commands
 
 NOUNS = {
     "run": "run:app",
+    "check": "check:check",
     "job": "job:app",
     "jobset": "jobset:app",
     "dag": "dag:app",
     "eventlog": "eventlog:app",
     "pool": "pool:app",
+    "annex": "annex:app",
+    "ce": "entry_point:app",
     "ap": "roles:ap",
     "cm": "roles:cm",
     "ep": "roles:ep",

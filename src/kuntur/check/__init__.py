@@ -1,0 +1,1 @@
+"""Checking a submit file, a DAG or a configuration without running it."""
