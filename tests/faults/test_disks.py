@@ -35,9 +35,9 @@ def test_with_no_room_for_the_queue_requests_are_told_so_and_nothing_is_lost(poo
     running = pool.start_gated("full")
     idle = pool.submit(HELD)
     with pool.full("spool"):
-        # This is accepted before the disk is known to be full, and is larger than what the file has spare.
+        # Larger than what the file has spare, so it fails even if no earlier write has found the disk full.
         said = refusal(pool, "condor_qedit", idle, "Large", f'"{"x" * 100_000}"')
-        assert "cannot write its queue" in said and "disk is full" in said and "takes effect if" in said
+        assert "cannot write its queue" in said and "disk is full" in said
         assert "disk is full" in refusal(pool, "condor_submit", input=HELD)
         pool.let_end("full")
         assert pool.output("condor_q", idle, "-af", "JobStatus") == "5"
@@ -50,8 +50,9 @@ def test_with_no_room_for_the_queue_requests_are_told_so_and_nothing_is_lost(poo
 
 
 def test_a_queue_whose_disk_hangs_says_so_and_carries_on_afterwards(pool):
-    pool.start_gated("hung")
+    running = pool.start_gated("hung")
     with pool.hung("spool"):
+        assert "takes effect if" in refusal(pool, "condor_qedit", running, "Edited", "true")
         assert "has not answered" in refusal(pool, "condor_submit", input=HELD)
         pool.let_end("hung")
         assert pool.output("condor_q", "-af", "Cmd")

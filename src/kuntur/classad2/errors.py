@@ -11,7 +11,7 @@ class ClassAdException(Exception):
         _last[0] = str(self)
 
 
-class UnreadableAd(ClassAdException, ValueError, SyntaxError):
+class UnreadableAd(ClassAdException, SyntaxError, ValueError):
     """Programs catch any of these, since HTCondor raises now one and now another."""
 
 

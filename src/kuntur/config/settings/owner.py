@@ -96,10 +96,10 @@ SETTINGS = (
     Setting(
         "STARTD_DETECT_GPUS",
         "text",
-        "-properties $(GPU_DISCOVERY_EXTRA)",
+        "-properties -extra $(GPU_DISCOVERY_EXTRA)",
         "Options of `condor_gpu_discovery`, where no setting declares GPUs; false for no discovery.",
     ),
-    Setting("GPU_DISCOVERY_EXTRA", "text", "-extra", "More such options, also for `use FEATURE : GPUs`."),
+    Setting("GPU_DISCOVERY_EXTRA", "text", "", "More such options, also for `use FEATURE : GPUs`."),
     Setting(
         "GPU_OUTSIDE_MEMORY_MAX",
         "integer",
