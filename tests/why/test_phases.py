@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support.asking import Scenes, said_at
 from support.desk import Desk
+from support.grid_desk import DOWN, GRID, Site
 
 from kuntur.classad import Ad, parse
 from kuntur.client.why import phases
@@ -103,6 +104,31 @@ def disconnected(desk):
     return "may still be running there.\n  If the machine stays away for the job's lease of 40 minutes"
 
 
+@scenes.of(Phase.TO_BE_SENT)
+def to_be_sent(site):
+    site.submit(**GRID, JobStatus=5)
+    site.submit(80, **GRID)
+    site.act("release", "1.0")
+    return "is waiting: it waits its turn to be sent to batch slurm."
+
+
+@scenes.of(Phase.UNAVAILABLE)
+def unavailable(site):
+    site.trouble = DOWN
+    site.submit(**GRID, JobStatus=5)
+    site.submit(**GRID)
+    site.pass_time(180)
+    site.act("release", "1.0")
+    return "is waiting: batch slurm is unavailable: no controller.\n  That has been so for 3 minutes."
+
+
+@scenes.of(Phase.QUEUED_ELSEWHERE)
+def queued_elsewhere(site):
+    site.submit(**GRID)
+    site.pass_time(40)
+    return "batch slurm: queued.\n  To see how that system is doing:  condor_status -grid"
+
+
 @scenes.of(Phase.HELD)
 def held(desk):
     desk.submit()
@@ -130,7 +156,7 @@ def test_every_phase_has_an_explanation_and_a_scene():
 
 @pytest.mark.parametrize("phase", scenes, ids=lambda phase: phase.name)
 def test_phase(tmp_path, phase):
-    desk = Desk(tmp_path)
+    desk = Site(tmp_path)
     expected = scenes[phase](desk)
     expected, cause = (expected, phase.name.lower()) if isinstance(expected, str) else expected
     assert desk.show("Phase") == phase

@@ -15,6 +15,7 @@ NumCkpts NumHolds NumHoldsByReason NumJobCompletions NumJobMatches NumJobStarts 
 NumSystemHolds NumVacates Phase PhaseReason ProvisionedResources ReleaseReason RemoteHost RemoteSysCpu
 RemoteUserCpu RemoteWallClockTime RemoveReason RequeueReason ResidentSetSize ServerTime ShadowBday
 TotalSuspensions TransferQueued TransferringInput TransferringOutput VacateReason
+GridJobId GridJobStatus GridResourceUnavailableTime Managed RoutedToJobId
 """
 RUN_ATTRIBUTES = {name.lower(): name for name in _NAMES.split()}
 

@@ -1,5 +1,6 @@
 """What a job is doing, phase by phase."""
 
+import shlex
 import time
 from collections.abc import Callable
 
@@ -32,7 +33,10 @@ def _past(case: Case, phase: Phase) -> list[str]:
 
 
 def _where(case: Case) -> str:
-    return f"on {case.ad.text('RemoteHost') or 'the access point'}"
+    ad = case.ad
+    if routed := ad.text("RoutedToJobId"):
+        return f"as the routed job {routed}"
+    return f"on {ad.text('RemoteHost') or ad.text('GridResource') or 'the access point'}"
 
 
 def _since(case: Case, attribute: str) -> str:
@@ -49,7 +53,25 @@ def _running(text: str, *details: str) -> Answer:
     return Answer(State.RUNNING, "", text, details)
 
 
+def _elsewhere(case: Case) -> Answer:
+    """Its PhaseReason has the other system's own words."""
+    ad = case.ad
+    fix = Fix("To see how that system is doing", "condor_status -grid")
+    if routed := ad.text("RoutedToJobId"):
+        fix = Fix("To ask about that job", f"kuntur job why {shlex.quote(routed)}")
+    elif annex := ad.text("AnnexName"):
+        fix = Fix("To see its annex", f"kuntur annex status {shlex.quote(annex)}")
+    return Answer(State.WAITING, "", f"is waiting: {ad.text('PhaseReason').rstrip('.')}", fixes=[fix])
+
+
+def _unavailable(case: Case) -> Answer:
+    since = f"That has been so for {_since(case, 'GridResourceUnavailableTime')}."
+    return _elsewhere(case)._replace(details=[since, "The access point keeps trying."])
+
+
 def _scheduled(case: Case) -> Answer:
+    if "DeferralTime" not in case.ad:  # an annex's pilot that starts on demand
+        return _elsewhere(case)
     fix = Fix(f"To run {case.it} now", f"condor_qedit {case.selector()} {START_NOW}")
     return Answer(State.WAITING, "", f"is waiting for its start time, {_start_time(case)}", fixes=[fix])
 
@@ -146,6 +168,9 @@ PHASES: dict[Phase, Callable[[Case], Answer]] = {
     Phase.SENDING_OUTPUT: lambda case: _running(f"has ended {_where(case)}, and is sending its output"),
     Phase.DELIVERING: lambda _: _running("has ended, and its output is being put in place"),
     Phase.DISCONNECTED: _disconnected,
+    Phase.TO_BE_SENT: _elsewhere,
+    Phase.UNAVAILABLE: _unavailable,
+    Phase.QUEUED_ELSEWHERE: _elsewhere,
     Phase.HELD: holds.held,
     Phase.REMOVED: endings.removed,
     Phase.COMPLETED: endings.completed,
