@@ -56,6 +56,11 @@ def test_only_outputs_newer_than_all_inputs_are_up_to_date(tmp_path):
     assert not skips(In="newest") and not skips(Cmd="newest", TransferExecutable=False)
 
 
+def test_common_input_files_are_inputs():
+    plan = Plan(Ad({"CommonInputFiles": "data/big.db", "TransferInput": "own"}))
+    assert [item.name for item in plan.inputs] == ["big.db", "own"]
+
+
 def test_strays_are_found_wherever_an_output_could_go(tmp_path):
     folders = [tmp_path / name for name in ("iwd", "iwd/logs", "iwd/tree/deep", "remapped", "linked")]
     for folder in folders:

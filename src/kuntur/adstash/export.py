@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from typing import NamedTuple, Protocol
+from urllib.parse import urlencode
 
 from kuntur.adstash.checkpoint import Checkpoint, rename_synced
 from kuntur.adstash.documents import Document, document_of
@@ -97,7 +98,7 @@ class Round:
             connection.silence_max_s = reading.timeout_s
             while not self.stopping.is_set() and not 0 < reading.records_max <= count:
                 limit = min(self._settings.page_records, (reading.records_max or 1 << 62) - count)
-                query = f"after={cursor}&limit={limit}" + "&epochs=1" * (source.kind == "epoch")
+                query = urlencode({"after": cursor, "limit": limit}) + "&epochs=1" * (source.kind == "epoch")
                 page = connection.call("GET", f"/v1/records?{query}")
                 if not page["ads"]:
                     break

@@ -5,6 +5,7 @@ import contextlib
 from aiohttp import web
 
 from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.intake import size_of
 from kuntur.ap.history import History, Past
 from kuntur.ap.store import Store
 from kuntur.model.identity import Level
@@ -33,12 +34,14 @@ class HistoryFeed:
                 if len(found) == asked.limit:
                     break
         times = await call(self._times, [past.number for past in found])
-        ads, cursor = [], asked.cursor
+        ads, cursor, size = [], asked.cursor, 0
         for (number, _, job), time in zip(found, times, strict=True):
             ads.append(ad := job.to_ad())
             if kind is RecordKind.EPOCH:
                 ad["EpochWriteDate"] = time
             cursor = number, *job.id, time
+            if (size := size + size_of(ad)) >= feed.PAGE_BYTES:
+                break
         return feed.page(ads, cursor, has_gap)
 
     def _find(self, number: int, cluster: int, proc: int, time: int) -> tuple[int, bool]:

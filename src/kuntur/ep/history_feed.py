@@ -9,6 +9,7 @@ from typing import NamedTuple
 from kuntur.classad import Ad
 from kuntur.eventlog.history import history_files
 from kuntur.eventlog.history_records import Record
+from kuntur.net.feed import PAGE_BYTES
 
 
 class Entry(NamedTuple):
@@ -29,7 +30,11 @@ def read_on(path: str, cursor: tuple[int, ...], limit: int) -> tuple[list[Ad], t
         entries = _entries(files[files.index(holder) :], cursor[1])
     else:  # it has been rotated away, or a power cut took the file's end
         entries = (each for each in _entries(files, 0) if not cursor or each.time > cursor[3])
-    found = list(islice(entries, limit))
+    found, size = list[Entry](), 0
+    for entry in islice(entries, limit):
+        found.append(entry)
+        if (size := size + len(entry.text)) >= PAGE_BYTES:
+            break
     ads = [Record(each.text.decode(errors="surrogateescape").split("\n")[:-2], path).ad() for each in found]
     return ads, found[-1][:4] if found else cursor, bool(cursor) and not holder
 

@@ -158,9 +158,8 @@ def remote_error(job: Job, now: float, slot_name: str, message: str, code: int, 
     return Event(EventType.REMOTE_ERROR, *job, now, fields)
 
 
-def attribute_update(job: Job, now: float, name: str, old: Stored | None, new: Stored) -> Event:
-    before = {} if old is None else {"OldValue": unparse(old, old=True)}
-    fields: dict[str, Field] = {"Attribute": name, "Value": unparse(new, old=True), **before}
+def attribute_update(job: Job, now: float, name: str, old: Stored, new: Stored) -> Event:
+    fields = {"Attribute": name, "OldValue": unparse(old, old=True), "Value": unparse(new, old=True)}
     return Event(EventType.ATTRIBUTE_UPDATE, *job, now, fields)
 
 

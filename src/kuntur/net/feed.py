@@ -12,6 +12,8 @@ from kuntur.net.serving import answer
 
 ROUTE = "/v1/records"
 PAGE_RECORDS_MAX = 500
+PAGE_BYTES = 4 << 20
+"""A page ends with the record that reaches this."""
 CURSOR_PARTS = 4
 
 

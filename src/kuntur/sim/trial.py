@@ -51,7 +51,19 @@ SUBMIT_REQUIREMENT_NAMES = Small
 SUBMIT_REQUIREMENT_Small = RequestMemory < 200
 SUBMIT_REQUIREMENT_Small_IS_WARNING = true
 """
-_ACCESS_POINTS = ("", "", _WHOLE_SLOTS, _SITE_POLICY, "MAX_JOBS_RUNNING = 2", "JOB_START_DELAY = 1")
+_SITE_LIMITS = """
+START_VANILLA_UNIVERSE = OWNER.JobsRunning < 2
+SYSTEM_ON_VACATE_COOL_DOWN = ifThenElse(VacateReasonCode is undefined, 3, 0)
+"""
+_ACCESS_POINTS = (
+    "",
+    "",
+    _SITE_LIMITS,
+    _WHOLE_SLOTS,
+    _SITE_POLICY,
+    "MAX_JOBS_RUNNING = 2",
+    "JOB_START_DELAY = 1",
+)
 
 
 class Trial:

@@ -117,8 +117,9 @@ class Commands:
     def change(self, job: Job, changes: Mapping[str, Stored | None]) -> None:
         priority = job.lookup("jobprio")
         self._queue.set(job, changes)
-        if (new := job.lookup("jobprio")) is not None and new != priority:
-            event = events.attribute_update(job.id, self._queue.now.wall, "JobPrio", priority, new)
+        new = job.lookup("jobprio")
+        if new is not None and new != priority and job.status not in (COMPLETED, REMOVED):
+            event = events.attribute_update(job.id, self._queue.now.wall, "JobPrio", priority or 0, new)
             self._journal.write(job, event)
         if job.attempt is None:
             job.wait, job.setbacks = None, 0  # whatever it waited for may have been mended
