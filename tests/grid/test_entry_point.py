@@ -92,3 +92,13 @@ def test_a_job_passes_through_while_the_controller_is_stopped_and_started(user, 
     )
     user.becomes("5", "condor_q", local, "-af", "JobStatus")
     assert "only jobs of the vanilla universe" in user.output("condor_q", local, "-af", "HoldReason")
+
+
+def test_a_spooled_job_gets_the_output_of_its_copy_in_the_pool(make_pool):
+    pool = make_pool("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR STARTD\nuse ROLE : CE(pool)")
+    pool.script("work", "cat given >made; echo said")
+    (pool.folder / "given").write_text("text\n")
+    job = pool.submit("executable = work\ntransfer_input_files = given\noutput = out\nqueue", "-spool")
+    pool.becomes(f"{job} 4 2.0", "condor_q", "-af", "ClusterId", "JobStatus", "RoutedToJobId")
+    pool.run("condor_transfer_data", job)
+    assert [(pool.folder / name).read_text() for name in ("made", "out")] == ["text\n", "said\n"]

@@ -11,6 +11,8 @@ from kuntur.model.transfers import Move
 from kuntur.transfer.agents.base import CHORE_ERRORS
 from kuntur.transfer.plan import Plan
 
+WORDS_MAX = 2000
+
 
 async def run(errand: Errand, agents: Agents, committer: Committer) -> None:
     site, agent = errand.site, agents.of(errand.site.owner)
@@ -27,13 +29,21 @@ async def run(errand: Errand, agents: Agents, committer: Committer) -> None:
     except (*CHORE_ERRORS, ValueError) as error:
         trouble = Trouble(str(error), NO_ACCESS)
     if trouble:
-        trouble = trouble._replace(words=trouble.words.encode(errors="backslashreplace").decode()[:2000])
+        trouble = trouble._replace(words=_storable(trouble.words))
         if trouble != site.trouble:
             logging.warning("%s, for %s: %r", site.place.resource, site.owner, trouble.words)
     grid = committer.core().delegation.grid
     if isinstance(errand, Survey):
+        found = {
+            tag: it._replace(id=_storable(it.id), words=_storable(it.words)) for tag, it in found.items()
+        }
         grid.surveyed(site, found, trouble)
     elif isinstance(errand, Collect):
         grid.collected(site, errand.task, moves, trouble)
     else:
-        grid.submitted(site, errand.task, task_id, trouble)
+        grid.submitted(site, errand.task, _storable(task_id), trouble)
+
+
+def _storable(words: str) -> str:
+    """They come from a user's process, and go into ads and logs."""
+    return words[:WORDS_MAX].encode(errors="backslashreplace").decode()

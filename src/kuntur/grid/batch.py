@@ -43,7 +43,7 @@ for tag in {prefix}*; do
   printf '/%s|%s|%s|%s\\n' "$tag" "$id" "$ending" "$words"
 done
 """
-_ENDING = re.compile(r"(code|signal) (\d{1,3}) (\d+)m([\d.,]+)s (\d+)m([\d.,]+)s")
+_ENDING = re.compile(r"(code|signal) (\d{1,3}) " + " ".join([r"(\d{1,9})m(\d\d?[.,]\d+)s"] * 2))
 _PRECEDENCE = ("missing", "lost", "failed", "queued", "running")
 
 

@@ -4,6 +4,8 @@ import re
 from typing import Literal, NamedTuple
 
 from kuntur.model.errors import Refused
+from kuntur.model.holds import HoldCode
+from kuntur.protocol.claims import Code, Seconds
 
 SYSTEMS = ("slurm", "condor", "ssh")
 PING_FAILED, NO_ACCESS = 1, 2
@@ -61,9 +63,9 @@ class Sighting(NamedTuple):
     id: str = ""
     words: str = ""
     """The system's own."""
-    code: int | None = None
-    signal: int | None = None
-    cpu_s: tuple[float, float] = (0.0, 0.0)
+    code: Code | None = None
+    signal: Code | None = None
+    cpu_s: tuple[Seconds, Seconds] = (0.0, 0.0)
 
     @property
     def is_live(self) -> bool:
@@ -81,9 +83,9 @@ class Orders(NamedTuple):
 class Trouble(NamedTuple):
     words: str
     code: int = PING_FAILED
-    hold_code: int | None = None
+    hold_code: HoldCode | None = None
     """Given if the job is at fault, so that trying again is of no use."""
-    hold_subcode: int = 0
+    hold_subcode: Code = 0
 
 
 class TroubleError(Exception):

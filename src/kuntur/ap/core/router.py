@@ -202,7 +202,9 @@ class Router:
 
     def _usage_of(self, copy: Job) -> Usage:
         context = self._queue.context
-        cpu_s = (float(max(0, copy.number(name, context))) for name in ("RemoteUserCpu", "RemoteSysCpu"))
+        cpu_s = (
+            min(max(0.0, copy.number(name, context)), 1e12) for name in ("RemoteUserCpu", "RemoteSysCpu")
+        )
         sizes_kb = (
             max(0, copy.integer(name, context)) for name in ("ResidentSetSize", "ImageSize", "DiskUsage")
         )
