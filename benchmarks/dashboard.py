@@ -26,7 +26,7 @@ def main(jobs: int = 100_000) -> None:
     paths = (
         "", "jobs", f"jobs?tab=idle&start={jobs - 50}", f"jobs?q=s{jobs - 1}.fq",
         f"jobs?q={quote('ProcId % 1000 == 7')}", "jobs?tab=finished", "jobs?tab=finished&q=absent",
-        f"jobs/{cluster}.{jobs - 1}", "dags", "dags?tab=finished", "machines", "shares",
+        f"jobs/{cluster}.{jobs - 1}", "dags", "dags?tab=finished", "machines", "shares", "annexes",
     )  # fmt: skip
     command = ["kuntur", "dashboard", "--no-browser"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as dashboard, sync_playwright() as tool:

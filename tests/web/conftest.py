@@ -8,6 +8,12 @@ MEMORY = 4096
 MACHINE_RESOURCE_INVENTORY_GPUs = /bin/sh {REPOSITORY}/conformance/scenarios/machines/gpus.inventory
 GROUP_NAMES = optics
 GROUP_QUOTA_optics = 1
+DAEMON_LIST = $(DAEMON_LIST) JOB_ROUTER
+JOB_ROUTER_ROUTE_NAMES = Here
+JOB_ROUTER_ROUTE_Here @=end
+  REQUIREMENTS ProjectName =!= undefined
+  UNIVERSE vanilla
+@end
 """
 
 

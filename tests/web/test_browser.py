@@ -3,6 +3,7 @@
 import http.server
 import os
 import re
+import socket
 import threading
 
 import pytest
@@ -45,7 +46,15 @@ def busy(pool):
     pool.finish("end.log")
     pool.run("condor_submit_dag", "flow.dag")
     pool.becomes("1 1", "condor_q", "5.0", "-af", "DAG_NodesFailed", "DAG_JobsRunning")
-    return pool
+    pool.submit('executable = /bin/true\n+ProjectName = "astro"\nlog = astro.log\nqueue')
+    pool.finish("astro.log")
+    pool.submit('executable = /bin/true\n+ProjectName = "neuro"\nrequest_memory = 2TB\nqueue 2')
+    with socket.socket() as deaf:  # a pilot for a system that does not answer
+        deaf.bind(("127.0.0.1", 0))
+        resource = f"universe = grid\ngrid_resource = condor ce@site 127.0.0.1:{deaf.getsockname()[1]}\n"
+        pool.submit(f'{resource}executable = /bin/true\n+AnnexName = "loan"\n+AnnexCredentialId = "1"\nqueue')
+        pool.becomes("true", "condor_status", "-grid", "-af", "GridResourceUnavailableTime > 0")
+        yield pool
 
 
 @pytest.fixture(scope="module")
@@ -96,6 +105,8 @@ PAGES = {
     "dags/5": ("DAG 5", "check failed", "bad header"),
     "machines": ("Machines", "2 of 4", "1 of 3"),
     "shares": ("Shares", "optics", "1 with a quota of 1"),
+    "annexes": ("Annexes", "0 of 1 pilot attached", "unavailable", "condor ce@site"),
+    "entry-point": ("Entry point", "Idle 2 glide-ins", "Finished 1 in 1 day", "astro"),
     "submit": ("Submit", "A submit file or a DAG"),
 }
 
@@ -104,6 +115,7 @@ PAGES = {
 def test_a_page_says_what_is_so_and_fits_every_screen(page, path):
     heading, *words = PAGES[path]
     assert page.visit(path).status == 200
+    assert page.locator(".top [aria-current]").count() == (path != "submit")
     expect(page.locator("h1")).to_contain_text(heading)
     for each in words:
         expect(page.locator("main")).to_contain_text(each)

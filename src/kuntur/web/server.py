@@ -16,7 +16,7 @@ from multidict import MultiDict
 from kuntur.classad import ParseError
 from kuntur.model.errors import KunturError, Refused, Unreachable
 from kuntur.web.login import Login, check_provenance
-from kuntur.web.pages import dags, job, jobs, machines, overview, shares, submit
+from kuntur.web.pages import dags, elsewhere, job, jobs, machines, overview, shares, submit
 from kuntur.web.rendering import STATIC, render
 from kuntur.web.visit import Done, Pool, View, Visit
 
@@ -36,6 +36,8 @@ _PAGES: tuple[tuple[str, str, Page], ...] = (
     ("GET", "/machines", machines.show_all),
     ("GET", "/machines/{subject}", machines.show),
     ("GET", "/shares", shares.show),
+    ("GET", "/annexes", elsewhere.show_annexes),
+    ("GET", "/entry-point", elsewhere.show_entry_point),
     ("GET", "/submit", submit.show),
     ("POST", "/submit", submit.submit),
 )

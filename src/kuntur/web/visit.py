@@ -28,6 +28,8 @@ class Pool:
         self.user = self.access_point.user()
         self.environ = {"_CONDOR_SCHEDD_HOST": self.access_point.connection.address} if name or pool else {}
         """What leads a command to the same access point."""
+        daemons = self.access_point.connection.call("GET", "/v1/config?name=DAEMON_LIST")["DAEMON_LIST"]
+        self.is_entry_point = "JOB_ROUTER" in (daemons or "").upper()
         self.read_dag = read_dag
         # From here on, a page that is left open must not restart a personal pool that its owner stopped.
         for client, role in ((self.access_point, "ap"), (self.manager, "cm")):
