@@ -29,6 +29,7 @@ def test_jobs_flock_to_a_second_pool_when_their_own_leaves_them_waiting(site):
     assert run_job(ours.alice) == ["62001", "ours"]
     uid, where = run_job(ours.alice, 'requirements = Machine == "theirs"')
     assert where == "theirs" and uid not in ("0", "62001")
+    assert theirs.alice.run("condor_q", "-global").stdout.count("-- Schedd") == 1
     assert (
         "no authority that you trust"
         in theirs.alice.run(
