@@ -8,7 +8,7 @@ from support.components import REPOSITORY
 
 CONFORMANCE = REPOSITORY / "conformance"
 # By what a scenario that needs one mentions.
-COMPONENTS = {"/usr/bin/python3": "system-python", "${CLIENTS": "clients"}
+COMPONENTS = {"/usr/bin/python3": "system-python", "${CLIENTS": "clients", "condor_ssh_to_job": "sshd"}
 
 
 @pytest.mark.timeout(900)

@@ -120,6 +120,26 @@ def test_dockers_command_line_is_one_that_podman_takes(alice):
     assert (alice.folder / "docker.out").read_text() == "two\n"
 
 
+def test_a_session_is_inside_the_container(pool):
+    require("sshd")
+    pool.host.root.run("mount", "-t", "devpts", "-o", "gid=5,mode=620,ptmxmode=666", "devpts", "/dev/pts")
+    image = f"container_image = docker://{REGISTRY}/one:V1"
+    job = Job(
+        pool,
+        "until [ -e go ]; do sleep 0.1; done; cat go; rm go",
+        image,
+        "environment = KIND=mint",
+        "should_transfer_files = yes",
+    )
+    typed = "test -t 0 && echo $(cat /etc/flavour) $KIND $(id -u) >seen; exit\n"
+    pool.run("condor_ssh_to_job", "-auto-retry", "-ssh", "ssh -tt", job.id, input=typed)
+    pool.run("condor_ssh_to_job", job.id, "cat seen >go", status=None)
+    assert job.output() == "one mint 62001"
+    said = pool.output("condor_submit", "-i", image, input="cat /etc/flavour\n")
+    assert said.endswith("\none")
+    pool.becomes("", "condor_q", "-af", "ClusterId")
+
+
 def test_a_missing_image_holds_the_job(pool):
     held = Job(pool, "true", f"container_image = docker://{REGISTRY}/absent:1").hold()
     assert held.startswith("35 0 ") and f"Cannot pull the image docker://{REGISTRY}/absent:1" in held

@@ -59,6 +59,15 @@ def test_a_slots_bare_uid_can_run_a_container(head):
     assert job.output() == "hers"
 
 
+def test_a_session_has_the_slots_bare_uid_and_the_jobs_cgroup(head):
+    require("sshd"), require("nss-wrapper")
+    job = Job(head.alice, "id -u; until [ -e go ]; do sleep 0.1; done", "run_as_owner = false", TRANSFER)
+    asked = "id -u; cmp /proc/self/cgroup /proc/$_CONDOR_JOB_PIDS/cgroup"
+    uid = head.alice.output("condor_ssh_to_job", "-auto-retry", job.id, asked)
+    head.alice.run("condor_ssh_to_job", job.id, "touch go", status=None)
+    assert job.output() == uid != "62001"
+
+
 def test_a_checkpoint_needs_no_root(head):
     body = "word=$(od -An -N4 -tx /dev/urandom); echo $word\n"
     body += f"until [ -e {head.alice.home}/go ]; do sleep 0.1; done"

@@ -4,6 +4,7 @@ import os
 import re
 
 from kuntur.ap.core.settings import Requirement, Rule, Settings
+from kuntur.ap.formats import JOBS_FOLDER
 from kuntur.ap.routing import read_routing
 from kuntur.classad import Ad, Expr, parse, parse_stored, unparse
 from kuntur.config import Config, ConfigError, read_text
@@ -26,6 +27,7 @@ def read_settings(config: Config) -> Settings:
         host=host,
         address=public_address(config, "ap"),
         home=f"{os.uname().nodename}:{config.text('LOCAL_DIR')}",
+        jobs_folder=os.path.join(config.text("SPOOL"), JOBS_FOLDER),
         uid_domain=config.text("UID_DOMAIN"),
         is_shared=service_uid() is not None,
         email_domain=config.text("EMAIL_DOMAIN"),
@@ -45,6 +47,7 @@ def read_settings(config: Config) -> Settings:
         start_vanilla=config.expression("START_VANILLA_UNIVERSE"),
         cool_down=config.expression("SYSTEM_ON_VACATE_COOL_DOWN"),
         releases_max=config.integer("SYSTEM_MAX_RELEASES"),
+        allows_ssh=config.expression("SCHEDD_ENABLE_SSH_TO_JOB"),
         periodic_interval_s=max(1.0, config.real("PERIODIC_EXPR_INTERVAL")),
         rules={effect: _rules(config, effect) for effect in ("hold", "release", "remove", "vacate")},
         transforms=tuple(job_transforms(config)),

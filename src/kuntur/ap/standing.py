@@ -45,11 +45,11 @@ async def standing_of(queue: Queue, wanted: JobId, transfer_place: TransferPlace
         found["resumes_in_s"] = max(0.0, job.wait.until - queue.now.steady)
     if job and job.attempt:
         found["transfer_place"] = transfer_place(job.attempt_id)
-    if job and (shape := job.shape):
+    if job and (shape := job.leader.shape):
         if shape.submitter == LOCAL or shape.bar or queue.shapes.obstacle:
             found["is_kept_here"] = True
         else:
-            found |= {"shape": shape.id, "ahead": await _count_ahead(queue.shapes, job)}
+            found |= {"shape": shape.id, "ahead": await _count_ahead(queue.shapes, job.leader)}
     return found
 
 
@@ -58,7 +58,7 @@ async def _count_ahead(shapes: Shapes, job: Job) -> int:
     own, ahead = job.shape, 0
     assert own
     place = -own.priority, job.cluster.id, job.proc
-    for shape in [each for each in shapes.by_submitter[own.submitter] if each.place < place]:
+    for shape in [each for each in shapes.by_submitter.get(own.submitter, ()) if each.place < place]:
         if shape.bar or shape.why not in ("", own.why):
             continue
         if shape.priority > own.priority:

@@ -14,6 +14,7 @@ import msgspec
 
 from kuntur.ap.core.access_point import Saved
 from kuntur.ap.core.batch import ClusterRow, JobRow, Writes
+from kuntur.ap.core.gang import FIRST_NODE_ROW
 from kuntur.ap.formats import has_had_a_queue, read_format, write_format
 from kuntur.classad import ParseError
 from kuntur.model.errors import KunturError
@@ -170,7 +171,9 @@ class Store:
             self.db.executemany("DELETE FROM marks WHERE name = ?", [(os.fsencode(name),) for name in files])
 
     def count_jobs(self) -> int:
-        return int(self.db.execute("SELECT count(*) FROM jobs").fetchone()[0])
+        return int(
+            self.db.execute("SELECT count(*) FROM jobs WHERE NOT id & ?", [FIRST_NODE_ROW]).fetchone()[0]
+        )
 
     def unwritten_events(self) -> list[Chunk]:
         rows = self.db.execute("SELECT number, log, text FROM events ORDER BY number")

@@ -11,9 +11,12 @@ from aiohttp import WSMsgType, web
 
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.job import Job
+from kuntur.classad import truth
+from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.model.errors import Refused
 from kuntur.model.identity import Level
 from kuntur.model.ids import JobId, parse_selector
+from kuntur.model.pacing import Tab
 from kuntur.net.door import needing
 from kuntur.net.link import CLOSE_S, Link
 from kuntur.net.serving import USER
@@ -60,6 +63,13 @@ class Tunnels:
             self._awaited.pop(ticket, None)
             done.set()
 
+    def _check_ssh(self, job: Job) -> None:
+        queue = self._core.queue
+        with Tab(queue.context, BRIEF_STEPS_MAX):
+            rule = queue.settings.allows_ssh
+            if not (rule and truth(rule.evaluate(job, None, queue.context))):
+                raise Refused("The access point's SCHEDD_ENABLE_SSH_TO_JOB does not allow it", 403)
+
     async def _on_machine(self, request: web.Request) -> web.WebSocketResponse:
         socket = web.WebSocketResponse(compress=False, timeout=CLOSE_S)
         if request.match_info["ticket"] not in self._awaited or not socket.can_prepare(request):
@@ -79,6 +89,9 @@ class Tunnels:
         check_ownership(self._core, job, request[USER])
         if not (service.isidentifier() and len(service) <= SERVICE_CHARS_MAX):
             raise Refused("That is not the name of a service", 404)
+        if service == "ssh":
+            self._check_ssh(job)
+        job = _node_of(job, request.query.get("node", "0"))
         response = web.StreamResponse(headers={"Content-Type": "application/octet-stream"})
         async with self._open(job, request[USER], service) as socket:
             sending = asyncio.create_task(_send_body(request, socket))
@@ -99,6 +112,19 @@ def job_id_in(request: web.Request) -> JobId:
     return JobId(cluster, proc)
 
 
+def _node_of(job: Job, number: str) -> Job:
+    """A parallel job's nodes are numbered across its cluster. Any other job is its own node 0."""
+    gang = job.cluster.gang
+    if not (number.isascii() and number.isdigit() and len(number) < 10) or (int(number) and not gang):
+        raise Refused(f"Job {job.id} has no node {number:.20}", 404)
+    attempt = job.leader.attempt
+    if not (gang and attempt and (tally := attempt.tally)):
+        return job
+    if node := gang.node(int(number)):
+        return node
+    raise Refused(f"Node {number} of job {job.id} is not running", 409 if int(number) < tally.nodes else 404)
+
+
 def check_ownership(core: AccessPointCore, job: Job, user: str) -> None:
     if not core.commands.may_change(user, job.cluster):
         raise Refused(f"Job {job.id} is not {user}'s", 403)
@@ -112,7 +138,7 @@ async def _check_accepted(socket: web.WebSocketResponse) -> None:
         refusal = msgspec.json.decode(frame.data if frame.type is WSMsgType.TEXT else "", type=Refusal)
     except msgspec.DecodeError:
         raise Refused("The execution point hung up", 502) from None
-    raise Refused(refusal.error, refusal.status if refusal.status in (400, 404, 409) else 502)
+    raise Refused(refusal.error, refusal.status if refusal.status in (400, 403, 404, 409, 429) else 502)
 
 
 async def _send_body(request: web.Request, socket: web.WebSocketResponse) -> None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 import socket
-from collections.abc import Iterable, Iterator
-from io import BufferedReader
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator
+from io import BufferedReader, RawIOBase
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from kuntur.config import Config
 from kuntur.config.addresses import socket_of
@@ -17,6 +17,9 @@ from kuntur.model.sockets import peer_uid
 
 if TYPE_CHECKING:
     from kuntur.client.tls import Credential
+
+Answer = TypeVar("Answer")
+Reader = BufferedReader | RawIOBase
 
 SILENCE_MAX_S = 600
 TRIES_MAX = 4
@@ -74,9 +77,36 @@ class Connection:
 
         A repeatable one, whose body must be bytes, is sent again if the role dies before it answers.
         """
-        path = self._root + path.removeprefix("/v1")
+        return self._as_someone(
+            lambda credential: self._request(credential, method, path, body, repeatable),
+            isinstance(body, bytes),
+        )
+
+    def converse(self, path: str, opening: bytes) -> socket.socket:
+        """Begin a POST whose body stays open. The rest of it, and the answer, are chunks on the socket."""
+
+        def begin(credential: Credential | None) -> socket.socket:
+            head = f"{self._head(credential, 'POST', path)}Transfer-Encoding: chunked\r\n\r\n"
+            connected = self._connect_with(credential) if credential else self._connect()
+            connected.settimeout(self.silence_max_s)
+            with connected.makefile("rb", buffering=0) as reader:  # so that it takes nothing past the head
+                try:
+                    connected.sendall(b"%b%x\r\n%b\r\n" % (head.encode(), len(opening), opening))
+                    status, headers = _read_head(reader)
+                except (OSError, EOFError) as error:
+                    connected.close()
+                    raise self._broke_off(credential) from error
+                if status >= 400:
+                    with connected:
+                        raise _refusal(status, headers, self._read_body(reader, headers))
+            return connected
+
+        return self._as_someone(begin, can_repeat=True)
+
+    def _as_someone(self, ask: Callable[[Credential | None], Answer], can_repeat: bool) -> Answer:
+        """Try each credential in turn, where one is needed."""
         if os.path.isabs(self.address):
-            return self._request(None, method, path, body, repeatable)
+            return ask(None)
         from ssl import SSLCertVerificationError
 
         from kuntur.client import tls
@@ -85,11 +115,11 @@ class Connection:
         stranger = "you have no token for its pool: see `kuntur pool invite --role user`"
         for credential in self._credentials or tls.credentials(self._config):
             try:
-                return self._request(credential, method, path, body, repeatable)
+                return ask(credential)
             except SSLCertVerificationError as error:
                 stranger = f"no authority that you trust vouches for it ({error.verify_message})"
             except Refused as refusal:
-                if refusal.status not in (401, 403) or not isinstance(body, bytes):
+                if refusal.status not in (401, 403) or not can_repeat:
                     raise
                 trouble = trouble or refusal
         raise trouble or Unreachable(f"{self._what} at {self.address} cannot be used, because {stranger}")
@@ -102,9 +132,7 @@ class Connection:
         body: bytes | Iterable[bytes],
         repeatable: bool,
     ) -> Iterator[bytes]:
-        head = f"{method} {path} HTTP/1.1\r\nHost: kuntur\r\nConnection: close\r\n"
-        if credential and credential.token:
-            head += f"Authorization: Bearer {credential.token}\r\n"
+        head = self._head(credential, method, path)
         tries_left = TRIES_MAX if repeatable else 1
         while True:
             tries_left -= 1
@@ -123,10 +151,15 @@ class Connection:
                         raise self._broke_off(credential) from error
         pieces = self._read_body(reader, headers)
         if status >= 400:
-            text = b"".join(pieces).decode()
-            is_json = headers.get("content-type") == "application/json"
-            raise Refused(json.loads(text)["error"] if is_json else text.partition("\n")[0], status)
+            raise _refusal(status, headers, pieces)
         return pieces
+
+    def _head(self, credential: Credential | None, method: str, path: str) -> str:
+        path = self._root + path.removeprefix("/v1")
+        head = f"{method} {path} HTTP/1.1\r\nHost: kuntur\r\nConnection: close\r\n"
+        return (
+            f"{head}Authorization: Bearer {credential.token}\r\n" if credential and credential.token else head
+        )
 
     def _connect_with(self, credential: Credential) -> socket.socket:
         from ssl import SSLCertVerificationError
@@ -160,7 +193,7 @@ class Connection:
     def _no_answer(self, error: OSError) -> Unreachable:
         return Unreachable(f"{self._what} does not answer at {self.address}: {error.strerror or error}")
 
-    def _read_body(self, reader: BufferedReader, headers: dict[str, str]) -> Iterator[bytes]:
+    def _read_body(self, reader: Reader, headers: dict[str, str]) -> Iterator[bytes]:
         with reader:
             try:
                 if "content-length" in headers:
@@ -177,6 +210,12 @@ class Connection:
             hint = f"it may not accept {credential.certificate_file}, as when that has expired"
             return Unreachable(f"{self._what} at {self.address} closed the connection: {hint}")
         return Unreachable(f"{self._what} stopped before it had answered")
+
+
+def _refusal(status: int, headers: dict[str, str], pieces: Iterable[bytes]) -> Refused:
+    text = b"".join(pieces).decode()
+    is_json = headers.get("content-type") == "application/json"
+    return Refused(json.loads(text)["error"] if is_json else text.partition("\n")[0], status)
 
 
 def _check_owner(connected: socket.socket, address: str) -> None:
@@ -203,7 +242,7 @@ def _send(connected: socket.socket, head: str, body: bytes | Iterable[bytes]) ->
         return  # a role that refuses early closes its end, and its answer says why
 
 
-def _read_head(reader: BufferedReader) -> tuple[int, dict[str, str]]:
+def _read_head(reader: Reader) -> tuple[int, dict[str, str]]:
     status = int(_read_line(reader).split()[1])
     headers = {}
     while line := _read_line(reader):
@@ -212,14 +251,14 @@ def _read_head(reader: BufferedReader) -> tuple[int, dict[str, str]]:
     return status, headers
 
 
-def _read_line(reader: BufferedReader) -> str:
+def _read_line(reader: Reader) -> str:
     line = reader.readline()
     if not line.endswith(b"\n"):
         raise EOFError
     return line.decode("latin-1").strip()
 
 
-def _read_exactly(reader: BufferedReader, size: int) -> Iterator[bytes]:
+def _read_exactly(reader: Reader, size: int) -> Iterator[bytes]:
     while size:
         piece = reader.read(min(size, READ_BYTES))
         if not piece:

@@ -31,7 +31,8 @@ from kuntur.ep.history import History
 from kuntur.ep.inventory import Inventories
 from kuntur.ep.metrics import measure
 from kuntur.ep.senses import Senses
-from kuntur.ep.tunnels import answer_knock
+from kuntur.ep.ssh.sessions import Sessions
+from kuntur.ep.tunnels import Service, answer_knock, read_file
 from kuntur.keeper.client import KeeperClient
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
@@ -70,6 +71,7 @@ class Shell:
             self._hear_keeper,
             lambda: self._handle(events.KeeperLost()),
         )
+        self._sessions = Sessions(self._keeper.send)
         self._manager: Link | None = None
         self._links: dict[str, Link] = {}
         self._diallers: dict[str, asyncio.Task[None]] = {}
@@ -149,6 +151,8 @@ class Shell:
                 self._keeper.send(action)
             elif self._manager:
                 self._manager.send(action)
+        if self._sessions.open:
+            self._sessions.follow(event)
         self._alarm.no_later_than(self._core.due)
 
     def _carry_out(self, order: actions.Order) -> None:
@@ -233,13 +237,21 @@ class Shell:
         async for messages in link.batches(ToExecutionPoint | Knock):
             for knock in [message for message in messages if type(message) is Knock]:
                 messages.remove(knock)
-                background(answer_knock(address, knock, self._errands.prepared(f"{knock.attempt}@{address}")))
+                self._answer(address, knock)
             for message in messages if is_guest else ():
                 estrange(message, self._config.text("UID_DOMAIN"))
             self._handle(events.Heard(address, messages))
         logging.info("Lost the access point at %s", address)
         del self._links[address]
         self._handle(events.Unlinked(address))
+
+    def _answer(self, address: str, knock: Knock) -> None:
+        key = f"{knock.attempt}@{address}"
+        ssh = functools.partial(
+            self._sessions.serve, self._config, functools.partial(self._core.running, key)
+        )
+        services: dict[str, Service] = {"read": read_file, "ssh": ssh}
+        background(answer_knock(address, knock, services.get(knock.service), self._errands.prepared(key)))
 
     async def _on_vacate(self, request: web.Request) -> web.Response:
         self._handle(await read(request, events.Vacate))

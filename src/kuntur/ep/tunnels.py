@@ -25,9 +25,11 @@ class Tunnel:
 
     def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
         self._socket = socket
+        self.is_accepted = False
         self._arrived = asyncio.Queue[bytes](PIECES_AHEAD)
 
     async def accept(self) -> None:
+        self.is_accepted = True
         await self._socket.send_bytes(b"")
 
     async def read(self) -> bytes:
@@ -43,7 +45,7 @@ class Tunnel:
                 await self._arrived.put(frame.data)
 
 
-async def _read(sandbox: Sandbox, tunnel: Tunnel) -> None:
+async def read_file(sandbox: Sandbox, tunnel: Tunnel) -> None:
     body = b""
     while len(body) <= READ_REQUEST_BYTES_MAX and (piece := await tunnel.read()):
         body += piece
@@ -75,10 +77,10 @@ async def _read(sandbox: Sandbox, tunnel: Tunnel) -> None:
         delay_s = min(delay_s * 1.5, LOOK_MAX_S)
 
 
-SERVICES: dict[str, Callable[[Sandbox, Tunnel], Awaitable[None]]] = {"read": _read}
+Service = Callable[[Sandbox, Tunnel], Awaitable[None]]
 
 
-async def answer_knock(address: str, knock: Knock, sandbox: Sandbox | None) -> None:
+async def answer_knock(address: str, knock: Knock, service: Service | None, sandbox: Sandbox | None) -> None:
     """`sandbox` is the attempt's, if that is prepared."""
     try:
         async with (
@@ -86,7 +88,7 @@ async def answer_knock(address: str, knock: Knock, sandbox: Sandbox | None) -> N
             http.ws_connect(TUNNEL_LINK.format(ticket=knock.ticket)) as socket,
         ):
             tunnel = Tunnel(socket)
-            serving = asyncio.create_task(_serve(knock, sandbox, tunnel, socket))
+            serving = asyncio.create_task(_serve(knock, service, sandbox, tunnel, socket))
             listening = asyncio.create_task(tunnel.listen())
             try:
                 await asyncio.wait((serving, listening), return_when=asyncio.FIRST_COMPLETED)
@@ -100,14 +102,18 @@ async def answer_knock(address: str, knock: Knock, sandbox: Sandbox | None) -> N
 
 
 async def _serve(
-    knock: Knock, sandbox: Sandbox | None, tunnel: Tunnel, socket: aiohttp.ClientWebSocketResponse
+    knock: Knock,
+    service: Service | None,
+    sandbox: Sandbox | None,
+    tunnel: Tunnel,
+    socket: aiohttp.ClientWebSocketResponse,
 ) -> None:
     try:
-        if knock.service not in SERVICES:
+        if service is None:
             raise Refused(f"The execution point has no service {knock.service}", 404)
         if sandbox is None:
             raise Refused(f"Job {knock.attempt.job} is not running", 409)
-        await SERVICES[knock.service](sandbox, tunnel)
+        await service(sandbox, tunnel)
     except Refused as refusal:
         reason = str(refusal).encode(errors="backslashreplace").decode()
         await socket.send_str(msgspec.json.encode(Refusal(reason, refusal.status)).decode())

@@ -20,6 +20,9 @@ class Cause(StrEnum):
     DRAINING_FOR_IT = "draining_for_it"
     DRAINING_FOR_ANOTHER = "draining_for_another"
     PREEMPTING = "preempting"
+    TOO_FEW_SLOTS = "too_few_slots"
+    TOO_FEW_FREE = "too_few_free"
+    GATHERING = "gathering"
 
 
 class Wait(NamedTuple):

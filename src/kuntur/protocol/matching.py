@@ -8,6 +8,7 @@ from typing import Annotated
 import msgspec
 
 from kuntur.classad import WireAd, ad_from_wire
+from kuntur.model.parallel import NODES_MAX
 from kuntur.protocol import Message
 
 SLOTS_LINK = "/v1/links/slots"
@@ -68,6 +69,8 @@ class Recall(Message):
     """Their PublicClaimId."""
     overrides_worklife: bool = False
     """Otherwise it is passed over where the site has set CLAIM_WORKLIFE."""
+    evicts: bool = False
+    """Their jobs go too, after their retirement, for a parallel job that the machine ranks higher."""
 
 
 class Summons(Message):
@@ -83,6 +86,8 @@ class Shape(msgspec.Struct, gc=False):
     submitter: str
     priority: int
     job: WireAd
+    parts: list[tuple[Annotated[int, msgspec.Meta(ge=1, le=NODES_MAX)], WireAd]] = []
+    """It is one parallel job, which has so many nodes with each of these ads."""
 
 
 class Demand(Message):
@@ -101,7 +106,8 @@ class Demand(Message):
 
     def check(self) -> None:
         for shape in self.shapes:
-            ad_from_wire(shape.job)
+            for ad in (shape.job, *(ad for _, ad in shape.parts)):
+                ad_from_wire(ad)
 
 
 class Advertise(Message):

@@ -6,6 +6,8 @@ ends the owner's. The execution point's first frame is empty if the service acce
 `Refusal`.
 """
 
+from typing import Annotated
+
 import msgspec
 
 from kuntur.model.ids import AttemptId
@@ -24,6 +26,15 @@ class Knock(Message):
 class Refusal(msgspec.Struct):
     error: str
     status: int
+
+
+class Login(msgspec.Struct, forbid_unknown_fields=True):
+    """The owner's first line to the service `ssh`. One line of JSON answers it, with the `user` to log in
+    as and the `host_key`, and then sshd speaks."""
+
+    key: Annotated[str, msgspec.Meta(pattern=r"\A[!-~]+ [!-~]+\Z")]
+    """The public one, as OpenSSH writes it, with no comment."""
+    shells: Annotated[str, msgspec.Meta(pattern=r"\A[^\x00]*\Z")] = ""
 
 
 class Read(msgspec.Struct, forbid_unknown_fields=True):

@@ -23,8 +23,11 @@ def audit_logs(access_point: AccessPoint, ledger: Ledger) -> None:
         assert content == "".join(texts).encode(), f"{path} does not hold each committed event exactly once"
         for record in split_records(content)[0]:
             types[JobId(record.cluster, record.proc)].append(record.type)
-    for job in ledger.departed:
+    for job, seen in ledger.departed.items():
         log = types[job]
+        if seen.is_follower:
+            assert not log, f"{job} has events of its own"
+            continue
         is_sound = log[:1] == [EventType.SUBMIT] and log.count(EventType.SUBMIT) == 1
         is_sound = is_sound and log[-1] in _ENDS and sum(each in _ENDS for each in log) == 1
         assert is_sound, f"{job} has not one first and one last event: {[each.name for each in log]}"
@@ -36,7 +39,9 @@ def audit_logs(access_point: AccessPoint, ledger: Ledger) -> None:
 def audit_results(access_point: AccessPoint, ledger: Ledger) -> None:
     query = "SELECT cluster, proc FROM records WHERE kind & ?"
     records = Counter(access_point.store.db.execute(query, [int(RecordKind.DEPARTURE)]))
-    assert records == Counter(list(ledger.departed)), "history does not have each job exactly once"
+    assert records == Counter(job for job, seen in ledger.departed.items() if not seen.is_follower), (
+        "history does not have each job exactly once"
+    )
     for job, seen in ledger.departed.items():
         if seen.status == COMPLETED and seen.epoch:
             fate = next(each for attempt, each in ledger.fates.items() if attempt == (*job, seen.epoch))

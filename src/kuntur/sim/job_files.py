@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from kuntur.ap.core.batch import Batch
+from kuntur.ap.core.gang import Node
 from kuntur.ap.core.job import Job
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
@@ -64,11 +65,13 @@ class JobFiles:
 
     async def take_output(self, attempt: AttemptId, secret: str, is_sending: Callable[[], bool]) -> None:
         """Each upload of an attempt has the same temporary name, and takes over from the one before."""
-        self._current(attempt, secret)
+        job = self._current(attempt, secret)
         self._break_off(attempt)
         broken_off = self._uploads[attempt] = Signal()
         self._note(attempt, secret, Direction.OUTPUT, TransferStep.STARTED)
-        move = _move_of(attempt)
+        move = Move(
+            _staged_name(attempt), f"{job.id}{f'.{job.index}' if isinstance(job, Node) and job.index else ''}"
+        )
         output = self.staged[move.staged] = Output(attempt)
         await Sleep(self._world.between(0.001, self.transfer_max_s))
         try:
@@ -97,7 +100,7 @@ class JobFiles:
     def _break_off(self, attempt: AttemptId) -> None:
         if upload := self._uploads.pop(attempt, None):
             upload.set()
-            self.staged.pop(_move_of(attempt).staged, None)
+            self.staged.pop(_staged_name(attempt), None)
 
     def _current(self, attempt: AttemptId, secret: str) -> Job:
         job = self._process.core.queue.find_attempt(attempt)
@@ -126,5 +129,5 @@ class JobFiles:
             core.outcomes.delivered(job, failure)
 
 
-def _move_of(attempt: AttemptId) -> Move:
-    return Move(f".staged-{attempt}", str(attempt.job))
+def _staged_name(attempt: AttemptId) -> str:
+    return f".staged-{attempt}"

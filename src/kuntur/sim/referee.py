@@ -31,6 +31,8 @@ class Seen(NamedTuple):
     holds: object
     completions: object
     exit_code: object
+    is_follower: bool
+    """It is part of a parallel job, whose first job has all the events and the history."""
 
 
 class Ledger:
@@ -54,7 +56,7 @@ class Fate:
 
     def __init__(self, sandbox: Sandbox, began_at: float) -> None:
         self.sandbox, self.began_at = sandbox, began_at
-        self.has_run = self.is_spoiled = self.is_delivered = self.is_accepted = False
+        self.has_run = self.is_spoiled = self.was_held = self.is_delivered = self.is_accepted = False
         self.code: int | None = None
 
 
@@ -109,7 +111,9 @@ class Referee(Observer):
         ledger = self.ledger(access_point)
         fate, seen = ledger.fates[attempt], ledger.latest(attempt.job)
         assert is_whole, f"the output of {attempt} was not whole when it was put in place"
-        assert seen and seen.epoch == attempt.epoch, f"the output of {attempt} is stale, and was put in place"
+        assert seen and seen.epoch == fate.sandbox.run.epoch, (
+            f"the output of {attempt} is stale, and was put in place"
+        )
         fate.is_delivered = True
 
     def opened(self, sandbox: Sandbox) -> None:
@@ -124,7 +128,11 @@ class Referee(Observer):
         fate, machine = self._fate(sandbox), sandbox.machine
         fate.has_run, fate.code = True, None
         for other in self._running:
-            if (other.access_point, other.attempt.job) == (sandbox.access_point, sandbox.attempt.job):
+            is_same_job = (other.access_point, other.attempt.job) == (
+                sandbox.access_point,
+                sandbox.attempt.job,
+            )
+            if is_same_job and (other.run != sandbox.run or other is sandbox):
                 may_overlap = self._may_outlive_lease(other) or self._may_outlive_lease(sandbox)
                 assert may_overlap, f"{other.attempt} and {sandbox.attempt} are running at once"
         self._running[sandbox] = None
@@ -180,17 +188,32 @@ class Referee(Observer):
             assert fate.is_delivered or not fate.sandbox.transfers, f"{attempt} was accepted without output"
             fate.is_accepted = True
         if fate and now.holds != before.holds:
-            self.ledger(fate.sandbox.access_point).stopped.add(attempt)
+            fate.was_held = True
         if now.epoch == before.epoch or not fate or fate.is_accepted or fate.is_spoiled:
             return
+        if (nodes := fate.sandbox.job.integer("CurrentHosts")) > 1:
+            self._judge_nodes(fate, nodes)
+            return
         assert not fate.is_delivered, f"{job} runs again, though the output of {attempt} was put in place"
+        assert self._is_excused(fate), f"{job} runs again, though nothing was wrong with {attempt}"
+
+    def _judge_nodes(self, first: Fate, nodes: int) -> None:
+        """A parallel job runs again."""
+        attempt, known = first.sandbox.attempt, self.ledger(first.sandbox.access_point).fates
+        fates = [known.get(attempt._replace(epoch=attempt.epoch - index)) for index in range(nodes)]
+        has_won = first.is_delivered and "ParallelShutdownPolicy" not in first.sandbox.job
+        assert not has_won or first.was_held, f"{attempt.job} runs again, though node 0 ended it"
+        if first.code and self._troubles:
+            return  # another node may have been out of touch as it failed
+        is_excused = any(each is None or each.is_spoiled or self._is_excused(each) for each in fates)
+        assert is_excused, f"{attempt.job} runs again, though nothing was wrong with any node of {attempt}"
+
+    def _is_excused(self, fate: Fate) -> bool:
         may_outgrow = "RetryRequestMemory" in fate.sandbox.job
         is_unwanted = Ad(fate.sandbox.machine.terms.machine).evaluate("MayEvict", fate.sandbox.job) is True
         is_unwanted = is_unwanted or fate.sandbox.job.lookup("acctgroupuser") == GUEST
-        is_stopped = attempt in self.ledger(fate.sandbox.access_point).stopped
-        is_excused = not fate.has_run or is_stopped or may_outgrow or is_unwanted
-        is_excused = is_excused or self._may_have_lost_lease(fate)
-        assert is_excused, f"{job} runs again, though nothing was wrong with {attempt}"
+        is_stopped = fate.was_held or fate.sandbox.attempt in self.ledger(fate.sandbox.access_point).stopped
+        return not fate.has_run or is_stopped or may_outgrow or is_unwanted or self._may_have_lost_lease(fate)
 
     def _may_have_lost_lease(self, fate: Fate) -> bool:
         sandbox = fate.sandbox
@@ -225,6 +248,7 @@ def _see(jobs: list[Job]) -> dict[JobId, Seen]:
             job.lookup("numholds"),
             job.lookup("numjobcompletions"),
             job.lookup("exitcode"),
+            job is not job.leader,
         )
         for job in jobs
     }

@@ -40,6 +40,11 @@ class Sandbox:
         return self.job.lookup("shouldtransferfiles") == "YES"
 
     @property
+    def run(self) -> AttemptId:
+        """The attempt of the whole job, which the nodes of a parallel job share."""
+        return self.attempt._replace(epoch=self.attempt.epoch + self.job.integer("Node"))
+
+    @property
     def launch(self) -> Launch:
         return Launch(self.job.text("Cmd"), "/scratch", "/dev/null", "/dev/null", "/dev/null", False, {})
 

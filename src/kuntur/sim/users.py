@@ -20,6 +20,7 @@ NAMES = ("ana", "bo")
 
 _USUAL = "executable = /bin/work\nlog = jobs.log\nrequest_memory = 100\njob_max_vacate_time = 5"
 _FILES = ("should_transfer_files = NO", "should_transfer_files = YES", "should_transfer_files = YES")
+_PARALLEL = "universe = parallel\nmachine_count = 1"
 # The last of each pair is the exit codes that the program picks from.
 _KINDS = (
     ("", "0"),
@@ -34,6 +35,9 @@ _KINDS = (
     ("max_materialize = 2", "0"),
     ("max_idle = 1", "0"),
     ("universe = local", "0"),
+    (_PARALLEL, "0 1"),
+    (f"{_PARALLEL}\nshould_transfer_files = YES", "0"),
+    (f'{_PARALLEL}\nshould_transfer_files = YES\n+ParallelShutdownPolicy = "WAIT_FOR_ALL"', "0"),
     ("universe = scheduler", "0"),
     ("checkpoint_exit_code = 85", "0 85"),
     ("checkpoint_exit_code = 85\nexecutable = /bin/stubborn", "0 85"),

@@ -86,7 +86,7 @@ class Submission:
         if is_factory:
             self._add_factory(queue)
         else:
-            self._add_jobs(queue, continued)
+            self._add_jobs(queue, continued, queue.jobs)
 
     def warnings(self, of_unused_lines: bool = True) -> list[str]:
         unused = unused_lines(self.description, self._variables) if of_unused_lines and self.clusters else []
@@ -140,10 +140,10 @@ class Submission:
             return
         raise SubmitError(problem, queue.origin)
 
-    def _add_jobs(self, queue: Queue, cluster: Cluster | None) -> None:
+    def _add_jobs(self, queue: Queue, cluster: Cluster | None, count: int) -> None:
         number = cluster.number if cluster else self._reserve_cluster()
         maker = JobMaker(self.description, queue, self._checks, number, cluster.count if cluster else 0)
-        jobs = [{}, *map(maker.job, range(1, queue.jobs))]
+        jobs = [{}, *map(maker.job, range(1, count))]
         maker.close()
         if cluster:
             jobs = _rebased(jobs, maker.ad, cluster.ad)

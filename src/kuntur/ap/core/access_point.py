@@ -15,7 +15,10 @@ from kuntur.ap.core.delegation import Delegation
 from kuntur.ap.core.demand import Demand
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories, Factory, FactoryState
+from kuntur.ap.core.gang import FIRST_NODE_ROW, Gang, Node
+from kuntur.ap.core.gangs import Gangs
 from kuntur.ap.core.gate import job_attributes
+from kuntur.ap.core.gathering import NO_MACHINE, Gathering
 from kuntur.ap.core.job import Attempt, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.lifecycle import Lifecycle
@@ -73,8 +76,10 @@ class AccessPointCore:
         )
         self.demand = Demand(queue, machines, delegation.grid.ads)
         self._dispatch = dispatch = Dispatch(queue, machines, lifecycle)
+        self._gathering = gathering = Gathering(queue, machines, lifecycle, dispatch)
+        self._gangs = Gangs(queue, journal, machines, lifecycle, outcomes, attempts, gathering)
         self._review = Review(
-            queue, machines, lifecycle, policy, outcomes, attempts, dispatch, factories, delegation
+            queue, machines, lifecycle, policy, outcomes, attempts, dispatch, factories, delegation, gathering
         )
         queue.shapes.significant |= job_attributes(settings.start_vanilla)
         self._restore(saved)
@@ -95,16 +100,20 @@ class AccessPointCore:
         queue, dispatch, free_claims = self.queue, self._dispatch, self.machines.free_claims
         for job in islice(queue.alarms.take_due(queue.now.steady), ALARMS_AT_ONCE):
             queue.reconsider(job)
+        self._gangs.tend()
         budget, steps_left = self._review.catch_up(2 * SLICE_ITEMS), SLICE_STEPS
         # A claim waits for a long review only if no job is ready for it. Each start may ready another.
         for claim in list(free_claims):
-            if claim in free_claims and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
+            if claim.is_for_node:
+                self._gathering.take(claim)
+            elif claim in free_claims and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
                 steps_left -= CLAIM_STEPS + dispatch.serve(claim, can_rematch=self.demand.link is not None)
                 budget = self._review.catch_up(budget)
                 if steps_left <= 0:
                     break
         while dispatch.serve_local():
             budget = self._review.catch_up(budget)
+        self._gangs.tend()
         self._whole_slots.divide(dispatch.headroom)
         dispatch.gate.review()
         if self.delegation.is_in_use:
@@ -145,11 +154,19 @@ class AccessPointCore:
         statuses = {status.value: status for status in JobStatus}
         for cluster_id, proc, status, epoch, own, attempt in saved.jobs:
             cluster = clusters[cluster_id]
-            job = cluster.jobs[proc] = Job(cluster, proc, statuses[status], own, epoch)
+            if cluster.gang and proc >= FIRST_NODE_ROW:
+                job: Job = Node(cluster.gang, proc, epoch, statuses[status])
+                self.queue.reconsider(job)
+            else:
+                job = cluster.jobs[proc] = Job(cluster, proc, statuses[status], own, epoch)
+            if not proc and Gang.is_needed(cluster):
+                cluster.gang = Gang(job)
             if attempt:
                 job.attempt = msgspec.json.decode(attempt, type=Attempt)
+                if job.attempt.tally:
+                    self.machines.stand_in(NO_MACHINE)
                 self.machines.occupy(job)
-                if job.attempt.outcome:
+                if job.attempt.outcome and not job.attempt.tally:
                     self.outcomes.deliver(job)
         for cluster in clusters.values():
             self.queue.add_cluster(cluster)

@@ -1,6 +1,7 @@
 """Following attempts: what execution points and the file service report, and what silence means."""
 
 from kuntur.ap.core import usage
+from kuntur.ap.core.gang import Node
 from kuntur.ap.core.job import RUNNING, SUSPENDED, Attempt, Job
 from kuntur.ap.core.journal import ON_START, Journal
 from kuntur.ap.core.machines import Claim, Machine, Machines
@@ -10,6 +11,7 @@ from kuntur.ap.core.whole_slots import WholeSlots
 from kuntur.classad import Stored, ad_from_wire, from_wire
 from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.eventlog import events
+from kuntur.model import parallel
 from kuntur.model.pacing import Tab
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Direction, Move, TransferStep
@@ -192,9 +194,11 @@ class Attempts:
         claim = Claim(offer.id, offer.secret, machine, offer.submitter, slot, expires_at, offer.match)
         machine.claims[claim.id] = claim
         self._machines.free_claims[claim] = None
+        claim.is_for_node = parallel.PLACEMENT in offer.slot
         if offer.match is not None:
             self._machines.settled_matches.append(offer.match)
-            self._whole_slots.consider(claim)
+            if not claim.is_for_node:
+                self._whole_slots.consider(claim)
 
     def _report(self, machine: Machine, report: protocol.Report) -> None:
         job = self._queue.find_attempt(report.attempt)
@@ -215,7 +219,7 @@ class Attempts:
         if report.metrics:
             self._queue.set(job, {**report.metrics})
         if report.outcome is None:
-            self._follow_suspension(job, report.phase is Phase.SUSPENDED)
+            self.follow_suspension(job, report.phase is Phase.SUSPENDED)
             return
         # The slot's owner has said no, or the machine is at fault: the next job would fare no better there.
         outcome = report.outcome
@@ -238,10 +242,12 @@ class Attempts:
         attempt.execute_attrs = {}
         if report.scratch:
             attributes["CondorScratchDir"] = report.scratch
-        slot = attempt.slot if attempt.runs_as == "slot" else ""
-        self._journal.write(
-            job, events.executing(job.id, queue.now.wall, f"<{attempt.machine}>", slot, attributes)
-        )
+        slot = attempt.slot if attempt.runs_as in ("slot", "node") else ""
+        event = events.executing(job.id, queue.now.wall, f"<{attempt.machine}>", slot, attributes)
+        if isinstance(job, Node):
+            self._outcomes.nodes.started(job, event)
+            return
+        self._journal.write(job, event)
         if starts == 1:
             self._journal.mail(job, (ON_START,), f"has started on {attempt.slot}")
 
@@ -258,7 +264,7 @@ class Attempts:
                 job, events.image_size(job.id, self._queue.now.wall, size_kb, memory_mb, used.resident_kb)
             )
 
-    def _follow_suspension(self, job: Job, is_suspended: bool) -> None:
+    def follow_suspension(self, job: Job, is_suspended: bool) -> None:
         queue, now = self._queue, self._queue.now.wall
         if is_suspended and job.status == RUNNING:
             queue.set_status(job, SUSPENDED)

@@ -67,7 +67,7 @@ class Commands:
             elif job.proc < 0:
                 result = self._act_on_factory(cluster, act.action, reason)
             else:
-                result = self._act_on(job, act, reason)
+                result = self._act_on(job.leader, act, reason)
             if named and (cluster.id, job.proc) in named:
                 found[cluster.id, job.proc] = result
             elif result is not SUCCESS:

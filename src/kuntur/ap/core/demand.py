@@ -91,7 +91,9 @@ class Demand:
         self._summon_at = queue.now.steady + SUMMON_INTERVAL_S
         missing = [machine for machine in self._machines.by_name.values() if machine.link is None]
         attempts = (next(iter(machine.jobs)).attempt for machine in missing)
-        queue.batch.wants_local_machine |= any(each and each.runs_as != "slot" for each in attempts)
+        queue.batch.wants_local_machine |= any(
+            each and each.runs_as in ("local", "scheduler") for each in attempts
+        )
         asked = matching.Missing([machine.name for machine in missing])
         queue.batch.sends += [(manager.link, asked) for manager in self._managers.values()]
 
@@ -150,8 +152,9 @@ class Demand:
         first = shape.first
         demand.firsts[shape_id] = first.integer("QDate", self._queue.context), first.cluster.id, first.proc
         if not told:
+            parts = [(nodes, ad_to_wire(ad)) for nodes, ad in shape.parts]
             demand.shapes.append(
-                matching.Shape(shape_id, shape.submitter, shape.priority, ad_to_wire(shape.ad))
+                matching.Shape(shape_id, shape.submitter, shape.priority, ad_to_wire(shape.ad), parts)
             )
 
     def _ads(self) -> list[WireAd]:

@@ -175,15 +175,15 @@ class Dispatch:
                 claim.fits[shape.id] = fits
             self._steps_spent += tab.spent
         self._steps_spent += 1
-        fits = fits and not self.gate.objection(shape, claim.slot)
-        constraint = claim.slot.lookup("claimconstraint")
-        return fits and (constraint is None or self._meets(shape.first, str(constraint)))
+        return fits and not self.gate.objection(shape, claim.slot) and self.may_use(claim, shape.first)
 
-    def _meets(self, job: Job, constraint: str) -> bool:
-        """It is asked of each job, since shapes may not tell jobs apart by what it reads."""
+    def may_use(self, claim: Claim, job: Job) -> bool:
+        """It is asked of each job, since shapes may not tell jobs apart by what the constraint reads."""
+        if (constraint := claim.slot.lookup("claimconstraint")) is None:
+            return True
         meets = False
         with Tab(self._queue.context, SLICE_STEPS) as tab, contextlib.suppress(ParseError):
-            meets = truth(parse(constraint).evaluate(job, None, self._queue.context)) is True
+            meets = truth(parse(str(constraint)).evaluate(job, None, self._queue.context)) is True
         self._steps_spent += tab.spent
         return meets
 
@@ -195,14 +195,19 @@ class Dispatch:
         return any(amount < claim.slot.integer(name) for name, amount in needs.items() if name != "Disk")
 
     def _start_on(self, claim: Claim, job: Job) -> None:
-        queue, slot = self._queue, claim.slot
         assert job.shape
         claim.cut_for = job.shape.id
         try:
-            expanded, changes = expand(job, slot, queue.context)
+            attempt = self.attempt_on(claim, job)
         except ValueError as error:
             self._lifecycle.hold(job, str(error), HoldCode.Unspecified)
-            return
+        else:
+            self._start(job, attempt, is_scheduler=False)
+
+    def attempt_on(self, claim: Claim, job: Job) -> Attempt:
+        """It also notes the slot in the job's ad. Raises ValueError if a $$() cannot be filled in."""
+        queue, slot = self._queue, claim.slot
+        expanded, changes = expand(job, slot, queue.context)
         attempt = self._attempt(job, claim.machine, claim.id, claim.secret, slot.text("Name"))
         attempt.expanded = ad_to_wire(expanded)
         resources = slot.text("MachineResources").split()
@@ -219,7 +224,7 @@ class Dispatch:
         }
         queue.set(job, changes)
         self._remember_machine_attrs(job, slot)
-        self._start(job, attempt, is_scheduler=False)
+        return attempt
 
     def _attempt(self, job: Job, machine: Machine, claim: str, secret: str, slot: str) -> Attempt:
         queue = self._queue

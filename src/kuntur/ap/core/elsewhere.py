@@ -3,8 +3,6 @@
 So these jobs begin, stop and end as all others do. Only, they stay idle for as long as they wait there.
 """
 
-import itertools
-
 from kuntur.ap.core.attempts import Attempts
 from kuntur.ap.core.job import IDLE, RUNNING, Attempt, Job, Wait
 from kuntur.ap.core.lifecycle import Lifecycle
@@ -25,7 +23,6 @@ class Elsewhere:
     ) -> None:
         self._queue, self._machines, self._lifecycle = queue, machines, lifecycle
         self._outcomes, self._attempts = outcomes, attempts
-        self._links = itertools.count(-1, -1)  # which the shell has none of, so messages go nowhere
 
     def restored(self, runs_as: str) -> list[Job]:
         """The jobs that had such an attempt when the access point started."""
@@ -94,7 +91,4 @@ class Elsewhere:
 
     def _link(self, job: Job) -> None:
         """It is never out of touch, so no lease runs out."""
-        machine = self._machines.of(job)
-        if machine.link is None:
-            machine.link, machine.is_sibling = next(self._links), True
-            self._machines.by_link[machine.link] = machine
+        self._machines.stand_in(self._machines.of(job).name)

@@ -11,7 +11,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.states import Universe
 from kuntur.protocol.requests import Changes
 
-UNIVERSES = frozenset(Universe) - {Universe.PARALLEL}
+UNIVERSES = frozenset(Universe)
 ATTRIBUTES_MAX = 10_000
 AD_CHARS_MAX = 8 << 20
 

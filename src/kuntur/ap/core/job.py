@@ -10,14 +10,29 @@ import msgspec
 from kuntur.classad import Ad, Context, Stored, WireAd, evaluate, from_wire, to_wire, truth
 from kuntur.model.ids import AttemptId, JobId
 from kuntur.model.states import JobStatus, Phase
-from kuntur.protocol.claims import Outcome, Stop, Usage
+from kuntur.protocol.claims import Declined, Evicted, Exited, Failed, Outcome, Stop, Usage
 from kuntur.protocol.requests import Changes
 
 if TYPE_CHECKING:
     from kuntur.ap.core.factory import Factory
+    from kuntur.ap.core.gang import Gang
     from kuntur.ap.core.shapes import Shape
 
 IDLE, RUNNING, REMOVED, COMPLETED, HELD, _, SUSPENDED = JobStatus
+
+
+class Tally(msgspec.Struct, omit_defaults=True):
+    """How the nodes of a parallel job's attempt have fared."""
+
+    nodes: int
+    started: int = 0
+    exited: int = 0
+    first_exit: Exited | None = None
+    """Node 0's."""
+    setback: Evicted | Declined | Failed | None = None
+    """What befell the first node to be lost, which the others then follow."""
+    spent: Usage = Usage()
+    """By those that have ended."""
 
 
 class Attempt(msgspec.Struct, omit_defaults=True):
@@ -29,7 +44,7 @@ class Attempt(msgspec.Struct, omit_defaults=True):
     slot: str
     began_at: float
     lease_s: float
-    runs_as: Literal["slot", "local", "scheduler", "grid", "routed"] = "slot"
+    runs_as: Literal["slot", "local", "scheduler", "node", "grid", "routed"] = "slot"
     execute_attrs: WireAd = {}
     """What the execute event says of the slot."""
     expanded: WireAd = {}
@@ -53,6 +68,7 @@ class Attempt(msgspec.Struct, omit_defaults=True):
     moves: list[tuple[bytes, bytes]] = []
     outcome: Outcome | None = None
     """Set once this attempt has won, while its outputs are being put in place."""
+    tally: Tally | None = None
 
     @property
     def is_elsewhere(self) -> bool:
@@ -71,7 +87,7 @@ class Wait(NamedTuple):
 class Cluster:
     """The jobs of one submission. Its ad never changes, so history and execution points can share it."""
 
-    __slots__ = ("ad", "counts", "factory", "id", "jobs", "memo", "owner", "spellings", "submitted")
+    __slots__ = ("ad", "counts", "factory", "gang", "id", "jobs", "memo", "owner", "spellings", "submitted")
 
     def __init__(self, cluster_id: int, ad: Ad) -> None:
         self.id = cluster_id
@@ -81,6 +97,7 @@ class Cluster:
         self.counts = [0] * (len(JobStatus) + 1)
         self.submitted = ad.integer("TotalSubmitProcs")
         self.factory: Factory | None = None
+        self.gang: Gang | None = None
         self.spellings: dict[str, str] = {}
         """By lower-case name: every attribute that one of its jobs has had a value of its own for."""
         self.memo: dict[str, Any] = {}
@@ -129,6 +146,11 @@ class Job:
 
     def __lt__(self, other: Job) -> bool:
         return self.proc < other.proc if self.cluster is other.cluster else self.cluster.id < other.cluster.id
+
+    @property
+    def leader(self) -> Job:
+        """The job that what is done to this one is done to: itself, unless it is part of a parallel job."""
+        return self.cluster.gang.leader if self.cluster.gang else self
 
     def lookup(self, key: str, /) -> Stored | None:
         if key in self.own:
@@ -202,6 +224,7 @@ def _key(cluster: Cluster, name: str) -> str:
 
 def explain(job: Job) -> tuple[Phase, str]:
     """What a job is doing, and why."""
+    job = job.leader if job.cluster.gang and job.status != HELD else job
     attempt = job.attempt
     if job.status == HELD:
         return Phase.HELD, str(job.lookup("holdreason") or "")

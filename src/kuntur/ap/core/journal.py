@@ -78,6 +78,8 @@ class Journal:
         return {field: job.text(name, self._queue.context) for field, name in names.items()}
 
     def logs(self, job: Job) -> list[Log]:
+        if job.proc and job.cluster.gang:  # its leader speaks for it
+            return []
         if not _LOG_KEYS.isdisjoint(job.own):
             return self._find_logs(job)
         logs: list[Log] | None = job.cluster.memo.get("logs")

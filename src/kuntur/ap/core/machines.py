@@ -23,6 +23,8 @@ class Claim:
     job: Job | None = None
     cut_for: int = 0
     """The shape of its last job."""
+    is_for_node: bool = False
+    """It was matched for one node of a parallel job, and serves nothing else."""
     fits: dict[int, bool] = field(default_factory=dict)
     """By shape: whether it and the slot accept each other."""
 
@@ -53,7 +55,7 @@ class Machines:
         """Where each cluster's ad has been sent."""
         self.settled_matches: list[int] = []
         self.unfit_matches: list[int] = []
-        self.attempts_by_universe = {"slot": 0, "local": 0, "scheduler": 0, "grid": 0, "routed": 0}
+        self.attempts_by_universe = dict.fromkeys(("slot", "local", "scheduler", "node", "grid", "routed"), 0)
         self.slots_by_owner = Counter[str]()
 
     def named(self, name: str) -> Machine:
@@ -61,13 +63,20 @@ class Machines:
             self.by_name[name] = Machine(name, self._queue.now.steady)
         return self.by_name[name]
 
+    def stand_in(self, name: str) -> None:
+        """For attempts that are on no machine. It is never away, and what is sent to it is dropped."""
+        machine = self.named(name)
+        if machine.link is None:
+            machine.link, machine.is_sibling = min([0, *self.by_link]) - 1, True
+            self.by_link[machine.link] = machine
+
     def of(self, job: Job) -> Machine:
         assert job.attempt
         return self.by_name[job.attempt.machine]
 
     def send(self, machine: Machine, message: Message) -> None:
         """Nothing is kept for a machine that is away: what it missed follows from its next Attach."""
-        if machine.link is not None:
+        if machine.link is not None and machine.link >= 0:
             self._queue.batch.sends.append((machine.link, message))
 
     def introduce(self, cluster: Cluster, machine: Machine) -> None:
@@ -117,14 +126,14 @@ class Machines:
             self.by_link.pop(machine.link or 0, None)
 
     def check(self) -> None:
-        jobs = [
-            job for cluster in self._queue.clusters.values() for job in cluster.jobs.values() if job.attempt
-        ]
+        clusters = list(self._queue.clusters.values())
+        clusters += [cluster.gang.crew for cluster in clusters if cluster.gang]
+        jobs = [job for cluster in clusters for job in cluster.jobs.values() if job.attempt]
         assert len(jobs) == sum(self.attempts_by_universe.values())
         assert self.slots_by_owner.total() == self.attempts_by_universe["slot"]
         assert len(jobs) == sum(len(machine.jobs) for machine in self.by_name.values())
         assert all(job in self.of(job).jobs for job in jobs)
         for machine in self.by_name.values():
             for claim in machine.claims.values():
-                assert (claim in self.free_claims) == (claim.job is None)
+                assert claim.is_for_node or (claim in self.free_claims) == (claim.job is None)
                 assert not claim.job or (claim.job.attempt and claim.job.attempt.claim == claim.id)

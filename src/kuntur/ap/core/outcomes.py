@@ -4,10 +4,12 @@ import math
 
 from kuntur.ap.core import usage
 from kuntur.ap.core.batch import RecordKind
+from kuntur.ap.core.gang import Node
 from kuntur.ap.core.job import COMPLETED, IDLE, REMOVED, RUNNING, SUSPENDED, Attempt, Job, Wait
 from kuntur.ap.core.journal import ALWAYS, ON_COMPLETION, ON_ERROR, Journal
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
+from kuntur.ap.core.nodes import Nodes
 from kuntur.ap.core.policy import Policy
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import evaluate
@@ -34,12 +36,16 @@ class Outcomes:
     ) -> None:
         self._queue, self._journal, self._machines = queue, journal, machines
         self._lifecycle, self._policy = lifecycle, policy
+        self.nodes = Nodes(queue, journal)
 
     def accept(self, job: Job, outcome: Outcome) -> None:
         """An attempt with outputs is committed as the winner first, and concluded once they are in place."""
         attempt = job.attempt
         assert attempt and attempt.outcome is None
-        has_won = job.status in (RUNNING, SUSPENDED) and isinstance(outcome, Exited | Failed)
+        counts = (
+            self.nodes.counts(job, outcome) if isinstance(job, Node) else job.status in (RUNNING, SUSPENDED)
+        )
+        has_won = counts and isinstance(outcome, Exited | Failed)
         if attempt.moves and (has_won or (attempt.stop and attempt.stop.wants_output)):
             attempt.outcome, attempt.phase = outcome, Phase.DELIVERING
             self._queue.changed(job)
@@ -73,6 +79,9 @@ class Outcomes:
         queue.batch.ended.append(job.attempt_id)
         if attempt.moves:
             queue.batch.discards.append((job.cluster.owner, _moves(attempt)))
+        if isinstance(job, Node):
+            self.nodes.ended(job, outcome)
+            return
         queue.set(job, usage.totals(job, attempt, queue.now.wall, queue.context))
         self.end_suspension(job)
         self._lifecycle.log_pending_hold(job)

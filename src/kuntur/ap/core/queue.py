@@ -7,6 +7,7 @@ from random import Random
 import msgspec
 
 from kuntur.ap.core.batch import Batch, JobRow, Record, RecordKind
+from kuntur.ap.core.gang import FIRST_NODE_ROW, Gang
 from kuntur.ap.core.job import Cluster, Job
 from kuntur.ap.core.narrowing import narrowing_of
 from kuntur.ap.core.settings import Settings
@@ -38,6 +39,7 @@ class Queue:
         self.stale: deque[Job] = deque()
         self.stale_clusters: dict[Cluster, None] = {}
         """Those that may be due to make more jobs, or to close."""
+        self.stale_gangs: dict[Gang, None] = {}
         self.crowded_out: dict[Cluster, None] = {}
         """Those that would make more jobs if any job left."""
         self.alarms: Alarms[Job] = Alarms()
@@ -60,6 +62,8 @@ class Queue:
     def find_attempt(self, attempt: AttemptId) -> Job | None:
         """The job, if this is its current attempt. Every message about an attempt is fenced here."""
         cluster = self.clusters.get(attempt.cluster)
+        if cluster and cluster.gang:
+            return cluster.gang.node_of(attempt)
         job = cluster.jobs.get(attempt.proc) if cluster else None
         return job if job and job.attempt and job.epoch == attempt.epoch else None
 
@@ -112,6 +116,8 @@ class Queue:
         self.clusters[cluster.id] = cluster
         self.jobs_by_owner[cluster.owner] += len(cluster.jobs)
         self.stale_clusters[cluster] = None
+        if cluster.gang:
+            self.stale_gangs[cluster.gang] = None
         self.changes += 1
         for job in cluster.jobs.values():
             cluster.counts[job.status] += 1
@@ -144,6 +150,8 @@ class Queue:
     def reconsider(self, job: Job) -> None:
         if job.shape:
             self.shapes.remove(job)
+        if job.cluster.gang:
+            self.stale_gangs[job.cluster.gang] = None
         if not job.stale:
             job.stale = True
             self.stale.append(job)
@@ -164,22 +172,31 @@ class Queue:
         writes.records.append(
             Record(int(kind), cluster.id, job.proc, cluster.owner, int(self.now.wall), int(job.status), own)
         )
-        if kind is RecordKind.EPOCH:
-            return
-        assert job.attempt is None
+        if kind is not RecordKind.EPOCH:
+            self.depart(job)
+
+    def depart(self, job: Job) -> None:
+        cluster = job.cluster
         if job.shape:
             self.shapes.remove(job)
-        self.alarms.cancel(job)
-        self._unwritten.pop(job, None)
+        self.erase(job)
         self._count_out(job)
-        del cluster.jobs[job.proc]
         self.jobs_by_owner[cluster.owner] -= 1
-        writes.departed.append(job.id)
+        if cluster.gang:
+            self.stale_gangs[cluster.gang] = None
         if not cluster.jobs:
             self.stale_clusters[cluster] = None
         if self.crowded_out:
             self._make_room()
         self.batch.departed.append(job)
+
+    def erase(self, job: Job) -> None:
+        """Take a job, or the node of one, out of its cluster and the store."""
+        assert job.attempt is None
+        self.alarms.cancel(job)
+        self._unwritten.pop(job, None)
+        del job.cluster.jobs[job.proc]
+        self.batch.writes.departed.append(JobId(job.cluster.id, job.proc))
 
     def close(self, cluster: Cluster) -> None:
         del self.clusters[cluster.id]
@@ -214,7 +231,7 @@ class Queue:
         assert sum(shape.count for shape in self.shapes.by_id.values()) == sum(
             bool(job.shape) for job in jobs
         )
-        for job in jobs:
+        for job in (job for job in jobs if job is job.leader):
             assert job.attempt or job.status not in (JobStatus.RUNNING, JobStatus.SUSPENDED)
             assert not job.shape or (job.status == JobStatus.IDLE and not job.attempt)
             assert job.status != JobStatus.IDLE or job.shape or job.stale or job.wait or job.attempt
@@ -222,4 +239,5 @@ class Queue:
 
 def row_of(job: Job) -> JobRow:
     attempt = msgspec.json.encode(job.attempt) if job.attempt else None
-    return JobRow(job.cluster.id, job.proc, int(job.status), job.epoch, job.own_to_wire(), attempt)
+    own = job.own_to_wire() if job.proc < FIRST_NODE_ROW else {}
+    return JobRow(job.cluster.id, job.proc, int(job.status), job.epoch, own, attempt)

@@ -11,6 +11,7 @@ from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.delegation import Delegation
 from kuntur.ap.core.dispatch import Dispatch
 from kuntur.ap.core.factory import Factories
+from kuntur.ap.core.gathering import Gathering
 from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Cluster, Job, Wait
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
@@ -48,8 +49,9 @@ class Review:
         dispatch: Dispatch,
         factories: Factories,
         delegation: Delegation,
+        gathering: Gathering,
     ) -> None:
-        self._delegation = delegation
+        self._delegation, self._gathering = delegation, gathering
         self._queue, self._machines, self._lifecycle, self._policy = queue, machines, lifecycle, policy
         self._outcomes, self._attempts, self._dispatch, self._factories = (
             outcomes,
@@ -114,12 +116,12 @@ class Review:
         reason = f"job {leader.id} was removed, and its OtherJobRemoveRequirements is {wanted}"
 
         def follow(job: Job) -> None:
-            if job.status == REMOVED or not truth(wanted.evaluate(job, None, queue.context)):
+            if job.leader.status == REMOVED or not truth(wanted.evaluate(job, None, queue.context)):
                 return
             if job.proc < 0:
                 self._factories.remove(job.cluster)
             else:
-                self._lifecycle.remove(job, reason)
+                self._lifecycle.remove(job.leader, reason)
 
         jobs = self._factories.select(Selection(owners=[leader.cluster.owner]))
         with suppress(Refused):
@@ -142,7 +144,12 @@ class Review:
             self._delegation.notice(job)
         if job.attempt and job.attempt.outcome:
             return  # it has won, and what becomes of it is decided once its outputs are in place
-        if verdict := self._policy.periodic(job):
+        if job.proc and job.cluster.gang:  # only the leader has a policy
+            if job.attempt:
+                self._attempts.watch_lease(job)
+            elif job.leader.shape:  # it describes this job too
+                self._queue.reconsider(job.leader)
+        elif verdict := self._policy.periodic(job):
             self._obey(job, verdict)
         elif job.attempt:
             self._attempt(job)
@@ -186,7 +193,11 @@ class Review:
             memo["is_special"] = any(job.cluster.ad.lookup(key) is not None for key in _SPECIAL_KEYS)
         if (memo["is_special"] or not _SPECIAL_KEYS.isdisjoint(job.own)) and not self._wants_slot(job):
             return
-        if not job.stale and not self._delegation.takes(job):
+        if job.stale:
+            return
+        if job.cluster.gang:
+            self._gathering.ask(job.cluster.gang)
+        elif not self._delegation.takes(job):
             queue.shapes.add(job, queue.context, queue.settings.uid_domain)
 
     def _wants_slot(self, job: Job) -> bool:

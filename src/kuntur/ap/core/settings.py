@@ -56,6 +56,8 @@ class Settings:
     address: str
     home: str
     """Execution points with the same home are under our own master."""
+    jobs_folder: str
+    """Of the spool."""
     uid_domain: str
     email_domain: str
     superusers: frozenset[str]
@@ -74,6 +76,7 @@ class Settings:
     start_vanilla: Expr | None = None
     cool_down: Expr | None = None
     releases_max: int = -1
+    allows_ssh: Expr | None
     periodic_interval_s: float
     idle_looks_s: float = 0.0
     """The least time between advertisements, and between looks at an unchanged job. Simulations set it."""

@@ -28,6 +28,7 @@ _ALWAYS_SIGNIFICANT = frozenset(
         *_REQUESTS,
     )
 )
+_SIGNIFICANT_IF_PARALLEL = frozenset(("scheduler", "wantparallelschedulinggroups"))
 _SUBMITTER_STEPS_MAX = 1000
 _place = attrgetter("place")
 
@@ -44,6 +45,7 @@ class Shape:
         "count",
         "first",
         "id",
+        "parts",
         "place",
         "priority",
         "signature",
@@ -61,6 +63,8 @@ class Shape:
         self.count = 0
         self.place = (0, 0, 0)
         """Where it stands among its submitter's shapes: by priority, then by its first job."""
+        self.parts: list[tuple[int, Ad]] = []
+        """Of a parallel job: how many nodes each of its jobs has, and what bears on matching them."""
         self.why = ""
         self.bar = ""
         """Why the access point itself asks for no slot for it, if it does not."""
@@ -131,13 +135,26 @@ class Shapes:
         if shape.first is job:
             self._reorder(shape, listed=shape.count > 1)
 
+    def add_parallel(self, parts: list[tuple[Job, int]], context: Context, uid_domain: str) -> None:
+        """Its leader is a shape by itself, which no claim is offered to: it is not in `by_submitter`."""
+        leader, ads = parts[0][0], []
+        for job, _ in parts:
+            signature = Signature.of(job, _closure(job, self.significant | _SIGNIFICANT_IF_PARALLEL))
+            ads.append(Ad((job.spelling(key), value) for key, _, value in signature))
+        shape = Shape(self, next(self._ids), leader, ads[0], submitter_of(leader, context, uid_domain))
+        shape.priority = leader.integer("JobPrio", context)
+        shape.parts = [(count, ad) for (_, count), ad in zip(parts, ads, strict=True)]
+        self._by_signature[leader] = self.by_id[shape.id] = shape
+        shape.add(leader)
+        self.changed.add(shape.id)
+
     def remove(self, job: Job) -> None:
         shape = job.shape
         assert shape is not None
         was_first = shape.first is job
         shape.remove(job)
         self.changed.add(shape.id)
-        if was_first:
+        if was_first and not shape.parts:
             self._reorder(shape, listed=True)
         if not shape.count:
             del self._by_signature[shape.signature], self.by_id[shape.id]

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from kuntur.ap.core import intake
 from kuntur.ap.core.batch import ClusterRow, JobRow
 from kuntur.ap.core.factory import Factories, Factory, FactoryState, stored_form
+from kuntur.ap.core.gang import Gang, check_cluster
 from kuntur.ap.core.job import IDLE, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue, row_of
@@ -71,6 +72,8 @@ class Submissions:
                 yield
             built.append(aside := self._begin(new, user))
             yield from self._build(aside, new)
+            with Tab(self._queue.context):
+                check_cluster(aside.cluster, self._queue.context)
         self._check(wanted, user)
         for aside in built:
             self._admit(aside, submission.id if aside is built[0] else None)
@@ -144,6 +147,8 @@ class Submissions:
         plain = Job(cluster, 0, IDLE, {})
         intake.check_size(plain, {})
         intake.check_universe(plain, context)
+        if Gang.is_needed(cluster):
+            cluster.ad["Scheduler"] = f"DedicatedScheduler@{self._queue.settings.name}"
         if cluster.factory and new.factory:
             cluster.factory.untransformed = untransformed
             aside.frozen = stored_form(new.factory, untransformed)
@@ -157,6 +162,8 @@ class Submissions:
                 raise Refused(f"Job {job.id}: {error}", error.status) from None
             if warnings and len(aside.warnings) < WARNINGS_MAX:
                 aside.warnings |= dict.fromkeys(warnings)
+            if not proc and Gang.is_needed(cluster):
+                cluster.gang = Gang(job)
             self._journal.submitted(job, warnings, aside.events)
 
         yield from sliced(add, range(len(new.jobs)), context, may_refuse=True)

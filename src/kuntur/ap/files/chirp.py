@@ -8,6 +8,7 @@ from kuntur.ap.files.exchange import Caller, Exchange
 from kuntur.classad import ParseError, parse_stored, unparse
 from kuntur.model.errors import Refused
 from kuntur.transfer.chores.chirp import ON_FILES, carry_out
+from kuntur.transfer.chores.spool import make_private
 from kuntur.transfer.faults import Fault, os_error
 from kuntur.transfer.requests import Answer, Chirp, decode, encode
 
@@ -19,6 +20,9 @@ async def on_chirp(exchange: Exchange, request: web.Request) -> web.Response:
     try:
         if chirp.command in ON_FILES:
             _require(caller, "WantRemoteIO")
+            if caller.plan.ad.lookup("remotespooldir") is not None:  # where a parallel job's nodes meet
+                folder = exchange.spool.folder(caller.attempt.job, caller.plan.owner)
+                await caller.lane.agent.run(make_private, folder)
             return web.Response(body=await caller.lane.agent.run(carry_out, chirp, caller.plan.iwd, data))
         result = await _on_job(exchange, caller, chirp.command, *map(str, chirp.arguments))
     except OSError as error:

@@ -136,6 +136,7 @@ class JobFiles:
             or ad.lookup("successcheckpointexitcode") is not None
             or ad.lookup("whentotransferoutput") == "ON_EXIT_OR_EVICT"
             or ad.lookup("checkpointnumber") is not None
+            or ad.lookup("remotespooldir") is not None
         )
 
     async def forget(self, job: JobId, ad: Scope) -> None:

@@ -68,7 +68,8 @@ def guarded(answer: Main, prefix: str = "Error: ", failure: int = 1) -> int:
         try:
             return answer()
         finally:
-            print(end="", flush=True)
+            if sys.stdout:  # not print(), whose empty write fails on a socket that the reader has shut
+                sys.stdout.flush()
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 DOTS_MAX = 60
 OPTIONS = (
-    *unsupported("i|nteractive", "pa|ssword", "de|bug"),
+    *unsupported("pa|ssword", "de|bug"),
+    Option("i|nteractive", "", "queue one job that waits, and open a shell in it"),
     Option("ter|se", "", "print only the first and last id of each cluster"),
     Option("v|erbose", "", "print every job's ad"),
     Option("fi|le", "FILE", "the submit file"),
@@ -63,7 +64,14 @@ def _main(arguments: Arguments) -> int:
         return 0
     definitions, file = _split_positionals(arguments)
     appended, queue = _split_appended(arguments)
-    text = _read(file, has_queue=queue is not None)
+    is_interactive = "interactive" in arguments
+    kind, text = Submission, None
+    if is_interactive:
+        from kuntur.submit.interactive import DEFAULT_FILE, InteractiveSubmission
+
+        file = file or config.text("INTERACTIVE_SUBMIT_FILE") or None
+        kind, text = InteractiveSubmission, DEFAULT_FILE if file is None and queue is None else None
+    text = text or _read(file, has_queue=queue is not None)
     ads_file = arguments.value("dry-run") or arguments.value("dump")
     if ads_file:
         access_point = None
@@ -72,7 +80,7 @@ def _main(arguments: Arguments) -> int:
         access_point = _connect(config, arguments)
         site = Site.here(config, access_point.status()["extended_submit_commands"] or "")
     site = site._replace(is_spooling="spool" in arguments or "remote" in arguments)
-    submission = Submission(
+    submission = kind(
         Description(site, file if file not in (None, "-") else ""),
         config,
         Checks(Files(), _strictness(config, arguments, site), allows_crlf="allow-crlf-script" in arguments),
@@ -96,6 +104,14 @@ def _main(arguments: Arguments) -> int:
     warns_of_unused = config.boolean("WARN_ON_UNUSED_SUBMIT_FILE_MACROS") != bool(toggles % 2)
     for warning in (*submission.warnings(warns_of_unused), *warnings):
         print(f"WARNING: {warning}", file=sys.stderr)
+    if is_interactive and access_point and submission.clusters:
+        from kuntur.cli.condor.ssh_to_job import Visit, visit
+
+        print("Waiting for job to start...", flush=True)
+        job, has_display = f"{submission.clusters[0].number}.0", bool(os.environ.get("DISPLAY"))
+        return visit(
+            access_point, Visit(job, forwards_x11=has_display, waits=True, removes_on_interrupt=True)
+        )
     return 0
 
 

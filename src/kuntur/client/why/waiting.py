@@ -202,6 +202,15 @@ def _preempting(_: Case, wait: Wait) -> Answer:
     return _waits(text, "That job may first use up its retirement time, and its time to vacate.")
 
 
+def _too_few_slots(case: Case, wait: Wait) -> Answer:
+    advice = "Lower its machine_count or its requests, or loosen its requirements"
+    return _stuck(wait.text, Fix(advice), _analysis(case))
+
+
+def _for_all_nodes(_: Case, wait: Wait) -> Answer:
+    return _waits(wait.text, "A parallel job starts only when there is a slot for every node.")
+
+
 CAUSES: dict[Cause, Callable[[Case, Wait], Answer]] = {
     Cause.NO_SLOTS: _no_slots,
     Cause.NO_NEGOTIATOR: _no_negotiator,
@@ -218,6 +227,9 @@ CAUSES: dict[Cause, Callable[[Case, Wait], Answer]] = {
     Cause.DRAINING_FOR_IT: _draining_for_it,
     Cause.DRAINING_FOR_ANOTHER: _draining_for_another,
     Cause.PREEMPTING: _preempting,
+    Cause.TOO_FEW_SLOTS: _too_few_slots,
+    Cause.TOO_FEW_FREE: _for_all_nodes,
+    Cause.GATHERING: _for_all_nodes,
 }
 
 

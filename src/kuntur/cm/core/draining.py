@@ -25,8 +25,9 @@ def admission(negotiator: Negotiator, drain: Drain, request: Request, takes: Amo
 
 def update_due(drain: Drain, now: float) -> None:
     """Jobs that end early bring it forward. Nothing puts it back, unless it has passed."""
-    ready_at = _ready_at(drain.slot, drain.takes, now)
-    drain.due_at = ready_at if drain.due_at < now else min(drain.due_at, ready_at)
+    if not drain.request.parts:  # else it is when the last of several slots is ready
+        at = ready_at(drain.slot, drain.takes, now)
+        drain.due_at = at if drain.due_at < now else min(drain.due_at, at)
 
 
 def may_begin(negotiator: Negotiator) -> bool:
@@ -117,7 +118,7 @@ def _quickest(negotiator: Negotiator, request: Request) -> Generator[None, None,
         empty = root.when_empty()
         is_open = root.ad.lookup("state") == "Unclaimed"
         if is_open and (takes := negotiator.looks.needs(request, root, empty)) is not None:
-            due_at = _ready_at(root, takes, negotiator.shares.now.steady)
+            due_at = ready_at(root, takes, negotiator.shares.now.steady)
             plans.append(
                 Drain(request, root, takes, negotiator.charge_for(request, root, empty, takes), due_at)
             )
@@ -127,7 +128,9 @@ def _quickest(negotiator: Negotiator, request: Request) -> Generator[None, None,
     return min(plans, key=lambda each: each.due_at, default=None)
 
 
-def _ready_at(slot: Slot, takes: Amounts, now: float) -> float:
+def ready_at(slot: Slot, takes: Amounts, now: float) -> float:
+    if not slot.is_partitionable:
+        return _ends_at(slot, now) if slot.charge else now
     lacking = {name: amount - slot.left.get(name, 0) for name, amount in takes.items()}
     lacking = {name: amount for name, amount in lacking.items() if amount > 0}
     ends = [(_ends_at(part, now), part.number, part) for part in slot.parts] if lacking else []

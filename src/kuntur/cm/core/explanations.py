@@ -14,7 +14,13 @@ AFTER_S = 0.05
 AGAIN_AFTER_S = 5.0
 RECHECK_S = 60.0
 
-_PASSING = (Cause.DRAINING_FOR_ANOTHER, Cause.DRAINING_FOR_IT, Cause.PREEMPTING)
+_PASSING = (
+    Cause.DRAINING_FOR_ANOTHER,
+    Cause.DRAINING_FOR_IT,
+    Cause.PREEMPTING,
+    Cause.GATHERING,
+    Cause.TOO_FEW_FREE,
+)
 """These end without anything happening to the request."""
 
 

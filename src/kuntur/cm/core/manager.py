@@ -218,6 +218,8 @@ class CentralManagerCore:
             requests[shape.id] = Request(
                 access_point, shape.id, shape.submitter, shape.priority, shape.job, job, steady
             )
+            if shape.parts:
+                requests[shape.id].divide(shape.parts)
         for shape_id, first in demand.firsts.items():
             if (request := requests.get(shape_id)) and request.first != first:
                 request.first, request.since = first, steady

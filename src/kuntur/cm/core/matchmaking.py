@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from kuntur.cm.core import draining, preemption
 from kuntur.cm.core.books import Books
+from kuntur.cm.core.gangs import Gangs
 from kuntur.cm.core.looks import Looks
 from kuntur.cm.core.negotiator import Negotiator
 from kuntur.cm.core.proposals import Proposals
@@ -97,8 +98,12 @@ class Matchmaking:
                     self.retries.set(request, soon)
             for slot in filter(negotiator.drains.__contains__, slots):
                 draining.update_due(negotiator.drains[slot], self.steady)
+            if negotiator.gangs:
+                yield from self._serve_gangs(negotiator, takes_leftovers=False)
             turn = Round(negotiator, fresh, slots)
             yield from self._propose(negotiator, turn.choices())
+            if negotiator.gangs and self._pool.free:
+                yield from self._serve_gangs(negotiator, takes_leftovers=True)
             for request, at in (dict.fromkeys(turn.timed, soon) | turn.put_off).items():
                 if request.unmet > 0:
                     self.retries.set(request, at)
@@ -115,9 +120,22 @@ class Matchmaking:
                     self._books.has_more_room |= each.end_drain(choice.request)
             yield None
 
+    def _serve_gangs(self, negotiator: Negotiator, takes_leftovers: bool) -> Iterator[None]:
+        gangs = Gangs(negotiator, self._proposals)
+        for sends in gangs.serve(takes_leftovers):
+            self.sends += sends
+            yield None
+        self._send_recalls(gangs.in_the_way(), overrides_worklife=True)
+        self.sends += [(slot.link, matching.Recall([slot.claim], evicts=True)) for slot in gangs.outranked()]
+        self.unexplained.update(dict.fromkeys(each for each in gangs.changed if each.waiting))
+        self._books.has_more_room |= bool(gangs.changed)
+
     def _review_all(self) -> Iterator[None]:
         looks = 0
         for negotiator in self._books.negotiators.values():
+            if negotiator.gangs:
+                negotiator.surveys += 1  # an owner may have left a machine that a parallel job lacked
+                yield from self._serve_gangs(negotiator, takes_leftovers=False)
             for _ in itertools.chain(
                 self._drain(negotiator), self._recall(negotiator), self._preempt(negotiator)
             ):
@@ -132,7 +150,7 @@ class Matchmaking:
 
     def _drain(self, negotiator: Negotiator) -> Iterator[None]:
         for drain in list(negotiator.drains.values()):
-            if not draining.is_of_use(negotiator, drain):
+            if not (drain.request.parts or draining.is_of_use(negotiator, drain)):
                 self._books.has_more_room |= negotiator.end_drain(drain.request)
                 self.unexplained[drain.request] = None
         for begun in draining.plan(negotiator):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -31,13 +31,15 @@ class Cap(NamedTuple):
 
 @dataclass(slots=True, eq=False)
 class Drain:
-    """A partitionable slot is being emptied as far as one large job needs."""
+    """A slot is being emptied as far as one large job needs. A parallel job may have several."""
 
     request: Request
     slot: Slot
     takes: Amounts
     charge: Charge
     due_at: float
+    recalled: set[str] = field(default_factory=set)
+    evicted: set[str] = field(default_factory=set)
     machine: Ad | None = None
     """The ad with which the machine was last found to suit the job."""
 
@@ -51,6 +53,9 @@ class Negotiator:
         """The requests that it serves, each with the longest that its jobs may run."""
         self.queues: dict[str, list[Request]] = {}
         """The same by submitter. `queue` puts one in order."""
+        self.gangs: dict[Request, int] = {}
+        """Parallel jobs are in no queue. Each has what `surveys` was when it found the pool too small."""
+        self.surveys = 0
         self.capped: dict[Request, Cap] = {}
         self.drains: dict[Slot, Drain] = {}
         self.holdings: dict[str, dict[Slot, None]] = {}
@@ -59,6 +64,7 @@ class Negotiator:
         """The attributes of jobs that ranking slots has ever read."""
         self._unsorted: set[str] = set()
         self._is_size_stale = False
+        self._by_scheduler: tuple[int, dict[str, dict[Slot, None]]] = (0, {})
 
     def survey(self, root: Slot) -> None:
         """A slot has come or gone, or its machine has changed."""
@@ -69,6 +75,15 @@ class Negotiator:
         else:
             self.roots.pop(root, None)
         self._is_size_stale |= self.roots.get(root) != before
+        self.surveys += 1
+
+    def roots_by_scheduler(self) -> dict[str, dict[Slot, None]]:
+        """By their DedicatedScheduler in lower case, which most lack."""
+        if self._by_scheduler[0] != self.surveys:
+            self._by_scheduler = self.surveys, {}
+            for root in self.roots:
+                self._by_scheduler[1].setdefault(root.ad.text("DedicatedScheduler").lower(), {})[root] = None
+        return self._by_scheduler[1]
 
     def resize(self) -> bool:
         """Bring the quotas up to date, and say if they were not."""
@@ -99,7 +114,10 @@ class Negotiator:
             self.dismiss(request)
         elif request not in self.runtimes:
             self.runtimes[request] = runtime
-            self.queues.setdefault(request.submitter, []).append(request)
+            if request.parts:
+                self.gangs[request] = -1
+            else:
+                self.queues.setdefault(request.submitter, []).append(request)
             self.shares.account(request.submitter)
             self.reorder(request)
         return runtime is None and is_timed
@@ -109,6 +127,8 @@ class Negotiator:
         if self.runtimes.pop(request, None) is None:
             return False
         self.capped.pop(request, None)
+        if self.gangs.pop(request, None) is not None:
+            return self.end_drain(request)
         self.queues[request.submitter].remove(request)
         if not self.queues[request.submitter]:
             del self.queues[request.submitter]
@@ -116,7 +136,7 @@ class Negotiator:
         return self.end_drain(request)
 
     def reorder(self, request: Request) -> None:
-        if request in self.runtimes:
+        if request in self.runtimes and not request.parts:
             self._unsorted.add(request.submitter)
 
     def queue(self, submitter: str) -> list[Request]:
@@ -149,11 +169,12 @@ class Negotiator:
 
     def end_drain(self, request: Request) -> bool:
         """Says whether there was one."""
-        if drain := self.drain_for(request):
+        ended = [each for each in self.drains.values() if each.request is request]
+        for drain in ended:
             del self.drains[drain.slot]
             self.shares.add(drain.charge, -1, "reserved")
             self.pool.reckon(drain.slot)
-        return drain is not None
+        return bool(ended)
 
     def charge_for(self, request: Request, slot: Slot, offer: Ad, takes: Amounts) -> Charge:
         limits, job = None, request.job

@@ -10,6 +10,7 @@ from kuntur.cm.core.negotiator import Negotiator
 from kuntur.cm.core.requests import Choice, Request
 from kuntur.cm.core.round import Choices, Ranks, in_turn, ranks_of
 from kuntur.cm.core.slots import Amounts, Slot
+from kuntur.model import parallel
 
 _BUSY = ("Busy", "Suspended")
 
@@ -119,6 +120,8 @@ class Preemption:
 
     def _victim(self, request: Request, slot: Slot) -> _Victim | None:
         if slot.ad.lookup("state") != "Claimed" or slot.ad.lookup("activity") not in _BUSY:
+            return None
+        if parallel.PLACEMENT in slot.ad:  # all its job's other nodes would go with it
             return None
         assert slot.charge
         shares, names = self._shares, (request.submitter, slot.charge.submitter)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from kuntur.classad import Ad, Context, Expr, accepts, truth
+from kuntur.cm.core import gangs
 from kuntur.cm.core.looks import Looks
 from kuntur.cm.core.negotiator import Drain, Negotiator
 from kuntur.cm.core.requests import Proposal, Request
@@ -29,6 +30,8 @@ class Reasons:
         if not self._pool.roots:
             return Wait(Cause.NO_SLOTS, "the pool has no slots", {})
         wait = self._policy(deferred) or self._of_slots()
+        if request.parts and wait.cause in (Cause.BUSY, Cause.DRAINING_FOR_IT, Cause.DRAINING_FOR_ANOTHER):
+            wait = gangs.wait_of(self._negotiators[0], request)
         if request.is_too_costly:
             text = f"holding it against one slot takes more than {SLICE_STEPS:,} steps of evaluation"
             text += ", so it is not matched: simplify its Requirements and Rank"

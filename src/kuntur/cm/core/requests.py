@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from kuntur.classad import Ad, WireAd
+from kuntur.classad import Ad, WireAd, ad_from_wire
 from kuntur.cm.core.shares import Charge
 from kuntur.cm.core.slots import Amounts, Slot
 from kuntur.model.waits import Cause, Wait
@@ -47,10 +47,22 @@ class Request:
     wait: Wait | None = None
     is_too_costly: bool = False
     """Holding it against a slot ran out of steps, so it is matched no more."""
+    parts: list["Request"] = field(default_factory=list)
+    """Of a parallel job: each kind of node, of which so many are `waiting`."""
+    kind: str = ""
+    """The same for parallel jobs that need the same."""
 
     def __post_init__(self) -> None:
         asked = {name: self.job.lookup(f"request{name.lower()}") for name in ("Cpus", "Memory", "GPUs")}
         self.least = {name: amount for name, amount in asked.items() if type(amount) is int and amount > 0}
+
+    def divide(self, parts: list[tuple[int, WireAd]]) -> None:
+        self.kind = repr([(nodes, sorted(wire.items())) for nodes, wire in parts])
+        for nodes, wire in parts:
+            job = ad_from_wire(wire)
+            self.parts.append(
+                Request(self.access_point, self.shape, self.submitter, 0, wire, job, 0, waiting=nodes)
+            )
 
     @property
     def unmet(self) -> int:

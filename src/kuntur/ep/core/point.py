@@ -11,11 +11,13 @@ from kuntur.ep.core.actions import Action, Finish, Log
 from kuntur.ep.core.attempt import Attempt, Stage, key_of
 from kuntur.ep.core.claims import Claims
 from kuntur.ep.core.custody import Custody
+from kuntur.ep.core.launch import Launch
 from kuntur.ep.core.lifecycle import Lifecycle
 from kuntur.ep.core.meter import Meter
 from kuntur.ep.core.notes import Stopping
 from kuntur.ep.core.owner import Owner
 from kuntur.ep.core.peers import Cluster, Peer, Peers
+from kuntur.ep.core.spawning import environment
 from kuntur.ep.core.terms import Terms
 from kuntur.ep.core.turn import Turn
 from kuntur.ep.core.whole_slots import WholeSlots
@@ -81,6 +83,15 @@ class ExecutionPoint:
     @property
     def machine(self) -> Ad:
         return self._adverts.machine
+
+    def running(self, key: str, launch: Launch) -> tuple[Attempt, dict[str, str]]:
+        """An attempt whose program is running now, and its environment. Raises Refused."""
+        attempt = self._attempts.get(key)
+        if not (attempt and attempt.stage is Stage.RUNNING and attempt.pid):
+            raise Refused("The job's program is not running", 409)
+        if attempt.suspended:
+            raise Refused("The job is suspended", 409)
+        return attempt, environment(attempt, launch, self._turn.terms)
 
     def handle(self, event: events.Event, now: Now) -> list[Action]:
         """Raises Refused, and changes nothing, for an administrator's request that cannot be met."""
@@ -189,6 +200,9 @@ class ExecutionPoint:
         for match in event.matches:
             if isinstance(match, Summons):
                 self._peers.reach(match.address)
+            elif isinstance(match, Recall) and match.evicts:
+                for claim in filter(None, map(self._claims.by_id.get, match.claims)):
+                    self._owner.policy.retire(claim, "The machine's RANK prefers a parallel job")
             elif isinstance(match, Recall):
                 self._claims.recall(match)
             elif isinstance(match, Match):

@@ -4,7 +4,7 @@ import errno
 
 from kuntur.classad import Ad, Context, Expr
 from kuntur.ep.core.attempt import Attempt
-from kuntur.ep.core.launch import Command
+from kuntur.ep.core.launch import Command, Launch
 from kuntur.ep.core.terms import Terms
 from kuntur.keeper.messages import Spawn, SpawnFailed, Step
 from kuntur.model.arguments import arguments_of, environment_of
@@ -37,7 +37,7 @@ def spawn_request(attempt: Attempt, terms: Terms, context: Context) -> Spawn:
     scheduler = job.lookup("jobuniverse") == Universe.SCHEDULER
     append = launch.append or scheduler or attempt.started_at is not None
     nice = terms.renice.evaluate(job, None, context) if isinstance(terms.renice, Expr) else terms.renice
-    variables = _environment(attempt, terms, scheduler)
+    variables = environment(attempt, launch, terms)
     argv = [launch.executable, *arguments_of(job)]
     if launch.wrap:
         argv, variables = launch.wrap(Command(argv, variables))
@@ -80,15 +80,14 @@ def _encoded(words: list[str]) -> list[bytes]:
     return _bytes("\0".join(words)).split(b"\0")
 
 
-def _environment(attempt: Attempt, terms: Terms, scheduler: bool) -> dict[str, str]:
-    assert attempt.launch
+def environment(attempt: Attempt, launch: Launch, terms: Terms) -> dict[str, str]:
     slot = attempt.claim.slot if attempt.claim else None
     threads = dict.fromkeys(terms.thread_variables, str(max(1, slot.amounts["Cpus"]))) if slot else {}
     variables = {
         **threads,
         **terms.environment,
         **_own_environment(attempt),
-        **attempt.launch.environment,
+        **launch.environment,
         **(attempt.claim.variables if attempt.claim else {}),
         "BATCH_SYSTEM": "HTCondor",
         "APPTAINER_CACHEDIR": attempt.scratch,
@@ -96,9 +95,9 @@ def _environment(attempt: Attempt, terms: Terms, scheduler: bool) -> dict[str, s
         "_CONDOR_SLOT": slot.short_name if slot else "",
     }
     if terms.sets_home:
-        account = attempt.launch.account
+        account = launch.account
         variables.setdefault("HOME", (account and account.home) or attempt.scratch)
-    if scheduler:
+    if attempt.job.lookup("jobuniverse") == Universe.SCHEDULER:
         variables["CONDOR_ID"] = str(attempt.id.job)
     return variables
 

@@ -5,6 +5,7 @@ import os
 from kuntur.ep.core.launch import Account, Launch
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.credentials import credential_variables
+from kuntur.ep.files.nodes import node_variables
 from kuntur.keeper.messages import Limits
 from kuntur.transfer.chirp import SOCKET_VARIABLE
 from kuntur.transfer.plan import (
@@ -52,6 +53,8 @@ def plain_launch(
         "TEMP": scratch,
         **credential_variables(plan, scratch),
     }
+    if plan.ad.lookup("remotespooldir") is not None:
+        environment |= node_variables(plan.ad)
     if commons.settings.has_wrapper:
         environment["_CONDOR_WRAPPER_ERROR_FILE"] = f"{scratch}/{WRAPPER_ERROR}"
         executable = paths[0] if plan.ad.boolean("PreserveRelativeExecutable") else executable

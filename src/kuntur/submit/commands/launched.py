@@ -33,6 +33,9 @@ VM = Section("The vm universe", universe=13, commands=(
     Command("vm_macaddr", TEXT, "JobVM_MACADDR", "The guest's MAC address."),
     Command("vm_no_output_vm", BOOLEAN, "VMPARAM_No_Output_VM", "Do not bring the disks back."),
 ))
-# fmt: on
+PARALLEL = Section("The parallel universe", commands=(
+    ruled("machine_count node_count machinecount nodecount", COUNT, "MaxHosts",
+          "How many slots run the job together. Other universes take no notice of it."),
+))
 
-SECTIONS = (CONTAINERS, JAVA, VM)
+SECTIONS = (CONTAINERS, PARALLEL, JAVA, VM)

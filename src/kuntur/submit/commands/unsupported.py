@@ -28,9 +28,7 @@ GUARANTEES = Section("Isolation and eviction rules", lacks="this command", comma
     Command("tool_daemon_cmd", TEXT, "ToolDaemonCmd", "A monitoring program to start beside the job."),
 ))
 
-PARALLEL = Section("The parallel universe", lacks="parallel jobs", commands=(
-    ruled("machine_count node_count machinecount nodecount", COUNT, "MaxHosts",
-          "How many slots run the job together. Other universes take no notice of it."),
+PARALLEL = Section("Parallel scheduling of other universes", lacks="this command", commands=(
     Command("WantParallelScheduling", BOOLEAN, "WantParallelScheduling", "Schedule a vanilla job that way."),
 ))
 

@@ -12,6 +12,7 @@ from kuntur.model.arguments import (
     split_plain_environment,
     split_quoted,
 )
+from kuntur.model.parallel import NODE_MARK
 from kuntur.model.states import Universe
 from kuntur.submit.draft import Draft
 from kuntur.submit.files import absolute
@@ -31,7 +32,7 @@ def universe(job: Draft) -> None:
     ):
         job.set("WantContainer", True)
     elif number == Universe.PARALLEL:
-        job.description.automatic["node"] = "#pArAlLeLnOdE#"
+        job.description.automatic["node"] = NODE_MARK
 
 
 def is_contained(job: Draft) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 
+from kuntur.model.parallel import NODE_MARK
 from kuntur.model.states import Universe
 from kuntur.submit.commands import BY_NAME
 from kuntur.submit.draft import Draft
@@ -37,7 +38,7 @@ def _stream(job: Draft, command: str, attribute: str, transferred: str, streamed
     if job.get("JobUniverse") == Universe.VM:
         raise job.mistake(command, "a virtual machine has no standard streams")
     job.set(streamed, bool(job.get(streamed)) if is_streamed is None else is_streamed)
-    return name.replace("#pArAlLeLnOdE#", "0") if is_local(name) else ""
+    return name.replace(NODE_MARK, "0") if is_local(name) else ""
 
 
 def logs(job: Draft) -> None:
