@@ -184,6 +184,22 @@ def preempting(pool):
     assert "the job that it displaces has not left yet" in said
 
 
+@scenes.of(Cause.TOO_FEW_SLOTS)
+def too_few_slots(pool):
+    said = pool.said(pool.job("universe = parallel", "machine_count = 5"), "too_few_slots")
+    assert "cannot start: it has 5 nodes, and the slots that it may use could hold 2 of them" in said
+
+
+@scenes.of(Cause.GATHERING, Cause.TOO_FEW_FREE)
+def parallel(pool):
+    running(pool, "accounting_group_user = ann")
+    nodes = "universe = parallel", "machine_count = 2"
+    said = pool.said(pool.job(*nodes, "accounting_group_user = bob"), "gathering")
+    assert "slots are being kept for its 2 nodes as their jobs end." in said
+    said = pool.said(pool.job(*nodes, "accounting_group_user = ann"), "too_few_free")
+    assert "starts only when there is a slot for every node" in said
+
+
 def test_every_cause_has_an_explanation_and_a_scene():
     assert set(Cause) == set(CAUSES) == set(scenes)
 

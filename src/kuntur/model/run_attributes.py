@@ -16,6 +16,7 @@ NumSystemHolds NumVacates Phase PhaseReason ProvisionedResources ReleaseReason R
 RemoteUserCpu RemoteWallClockTime RemoveReason RequeueReason ResidentSetSize ServerTime ShadowBday
 TotalSuspensions TransferQueued TransferringInput TransferringOutput VacateReason
 GridJobId GridJobStatus GridResourceUnavailableTime Managed RoutedToJobId
+DataflowJobSkipped JobCoolDownExpiration NumJobCoolDowns RemoteHosts
 """
 RUN_ATTRIBUTES = {name.lower(): name for name in _NAMES.split()}
 

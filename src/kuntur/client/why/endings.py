@@ -44,6 +44,8 @@ def completed(case: Case) -> Answer:
     if ad.integer("NumJobStarts"):
         seconds = ad.integer("LastRemoteWallClockTime")
         text += f" after {wording.span(seconds)}" if seconds > 1 else " almost at once"
+    if ad.boolean("DataflowJobSkipped"):
+        text = "skip_if_dataflow passed it over, since its outputs are newer than its inputs"
     if not has_failed(ad):
         is_spooled = "SUBMIT_Iwd" in ad and ad.boolean("LeaveJobInQueue")
         fixes = [Fix("To fetch the output", f"condor_transfer_data {case.selector()}")] * is_spooled

@@ -81,7 +81,8 @@ def _deferred(case: Case) -> Answer:
 
 
 def _backing_off(case: Case) -> Answer:
-    again = f"It is tried again in {wording.span(case.standing.resumes_in_s)}."
+    rest_s = max(case.standing.resumes_in_s, case.ad.integer("JobCoolDownExpiration") - case.now)
+    again = f"It is tried again in {wording.span(rest_s)}."
     fix = Fix("To stop trying", f"condor_hold {case.selector()}")
     text = f"is waiting: {case.ad.text('PhaseReason').rstrip('.')}"
     return Answer(State.WAITING, "", text, [again], [fix], stderr=endings.stderr_end(case.ad))
