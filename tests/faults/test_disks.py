@@ -50,13 +50,15 @@ def test_with_no_room_for_the_queue_requests_are_told_so_and_nothing_is_lost(poo
 
 
 def test_a_queue_whose_disk_hangs_says_so_and_carries_on_afterwards(pool):
-    running = pool.start_gated("hung")
+    pool.start_gated("hung")
+    held = pool.submit(HELD)
     with pool.hung("spool"):
-        assert "takes effect if" in refusal(pool, "condor_qedit", running, "Edited", "true")
+        assert "takes effect if" in refusal(pool, "condor_qedit", held, "Edited", "true")
         assert "has not answered" in refusal(pool, "condor_submit", input=HELD)
         pool.let_end("hung")
-        assert pool.output("condor_q", "-af", "Cmd")
+        assert pool.output("condor_q", held, "-af", "JobStatus") == "5"
     pool.ends_once("hung")
+    wait_until(lambda: pool.output("condor_q", held, "-af", "Edited") == "true")
 
 
 def test_input_that_does_not_fit_in_the_spool_is_refused_and_leaves_nothing(pool):
