@@ -156,7 +156,7 @@ async def running(size: int = 100_000) -> None:
     each = machines * CORES_PER_MACHINE // 10
     tally = await join_machines([(CORES_PER_MACHINE, CORES_PER_MACHINE * 2048)] * machines)
     start = time.perf_counter()
-    await submit([f"request_memory = 2048\nqueue {each}"] * 10)
+    await submit([f"request_memory = 1024\nqueue {each}"] * 10)
     await until(lambda: tally.running == 10 * each, "all jobs started")
     report("pretend_ramp_s", time.perf_counter() - start)
     report("pretend_ramp_ap_cpu_s", access_point.cpu_s())

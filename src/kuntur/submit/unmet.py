@@ -11,6 +11,7 @@ from kuntur.submit.submission import Submission
 
 KINDS_MAX = 20
 JOBS_MAX = 1000
+PATIENCE_S = 5
 
 
 def unmet_requests(submission: Submission, slots: Sequence[Ad], of_requirements: bool = True) -> list[str]:
@@ -33,7 +34,9 @@ def unmet_requests(submission: Submission, slots: Sequence[Ad], of_requirements:
 def surely_unmet(submission: Submission, config: Config) -> list[str]:
     """For jobs that are in the queue already, so that nothing here may fail."""
     try:
-        slots = mismatch.empty_slots(CentralManager(config)) if mismatch.cannot_grow(config) else []
+        manager = CentralManager(config)
+        manager.connection.silence_max_s = PATIENCE_S
+        slots = mismatch.empty_slots(manager) if mismatch.cannot_grow(config) else []
     except KunturError:
         return []
     return unmet_requests(submission, slots, of_requirements=False)
