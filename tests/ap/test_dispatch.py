@@ -1,5 +1,6 @@
 from support.desk import Desk
 
+from kuntur.ap.core.machines import NEXT_NODE_S
 from kuntur.classad import UNDEFINED
 from kuntur.protocol import claims, matching
 
@@ -14,6 +15,26 @@ def test_a_claim_runs_job_after_job_and_is_given_back(desk):
     assert len(desk.messages(claims.Cluster)) == len(desk.messages(claims.ForgetCluster)) == 1
     assert desk.events("1.2") == [0, 1, 5]
     assert not desk.core.queue.clusters
+
+
+def test_the_claim_of_a_dag_node_waits_a_moment_for_the_next(desk):
+    desk.submit(DAGManJobId=9)
+    desk.offer()
+    desk.end()
+    desk.submit(DAGManJobId=9)
+    desk.end()
+    assert desk.runs == ["1.0.1", "2.0.1"] and not desk.messages(claims.ReleaseClaim)
+    assert desk.core.next_batch_at() <= desk.core.queue.now.steady + NEXT_NODE_S
+    desk.wait(2 * NEXT_NODE_S)
+    assert len(desk.messages(claims.ReleaseClaim)) == 1
+
+
+def test_the_claim_of_a_dag_node_goes_back_as_soon_as_another_job_waits(desk):
+    desk.submit(DAGManJobId=9)
+    desk.offer()
+    desk.end()
+    desk.submit(user="bob")
+    assert len(desk.messages(claims.ReleaseClaim)) == 1
 
 
 def test_jobs_start_by_priority_and_then_by_id_whatever_their_shapes(desk):

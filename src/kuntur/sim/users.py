@@ -34,6 +34,7 @@ _KINDS = (
     ("max_retries = 2", "0 1"),
     ("max_materialize = 2", "0"),
     ("max_idle = 1", "0"),
+    ("+DAGManJobId = 0", "0"),
     ("universe = local", "0"),
     (_PARALLEL, "0 1"),
     (f"{_PARALLEL}\nshould_transfer_files = YES", "0"),

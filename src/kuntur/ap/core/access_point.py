@@ -104,9 +104,10 @@ class AccessPointCore:
         budget, steps_left = self._review.catch_up(2 * SLICE_ITEMS), SLICE_STEPS
         # A claim waits for a long review only if no job is ready for it. Each start may ready another.
         for claim in list(free_claims):
+            is_due = claim in free_claims and self.machines.due_at(claim) <= queue.now.steady
             if claim.is_for_node:
                 self._gathering.take(claim)
-            elif claim in free_claims and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
+            elif is_due and (budget > 0 or claim.submitter in queue.shapes.by_submitter):
                 steps_left -= CLAIM_STEPS + dispatch.serve(claim, can_rematch=self.demand.link is not None)
                 budget = self._review.catch_up(budget)
                 if steps_left <= 0:
@@ -125,9 +126,10 @@ class AccessPointCore:
     def next_batch_at(self) -> float | None:
         """The steady time at which there will be more to do even if no event comes."""
         queue = self.queue
-        if queue.stale or queue.stale_clusters or self.machines.free_claims:
+        if queue.stale or queue.stale_clusters:
             return queue.now.steady
         times = (
+            min(map(self.machines.due_at, self.machines.free_claims), default=None),
             queue.alarms.next_due(),
             self._review.resume_at,
             self.demand.advertise_at,

@@ -178,7 +178,10 @@ class Job:
 
     def own_to_wire(self) -> Changes:
         spellings = self.cluster.spellings
-        return {spellings[key]: None if value is None else to_wire(value) for key, value in self.own.items()}
+        return {
+            spellings[key]: value if value is None or isinstance(value, int) else to_wire(value)
+            for key, value in self.own.items()
+        }
 
     def update(self, changes: Mapping[str, Stored | None]) -> None:
         """Only the queue calls this, since it must know of every change."""

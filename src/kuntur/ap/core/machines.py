@@ -9,6 +9,9 @@ from kuntur.classad import Ad, ad_to_wire
 from kuntur.protocol import Message
 from kuntur.protocol import claims as protocol
 
+NEXT_NODE_S = 0.1
+"""How long the claim of a DAG's node waits for the next node, which spares that a match."""
+
 
 @dataclass(slots=True, eq=False)
 class Claim:
@@ -21,6 +24,7 @@ class Claim:
     match: int | None = None
     """The central manager's match, until the claim has been offered its first job."""
     job: Job | None = None
+    kept_until: float = 0.0
     cut_for: int = 0
     """The shape of its last job."""
     is_for_node: bool = False
@@ -109,7 +113,14 @@ class Machines:
         if claim := machine.claims.get(job.attempt.claim):
             claim.job = None
             self.free_claims[claim] = None
+            if job.lookup("dagmanjobid") is not None:
+                claim.kept_until = self._queue.now.steady + NEXT_NODE_S
         self.forget_if_unused(machine)
+
+    def due_at(self, claim: Claim) -> float:
+        """When a free claim is to get a job or go back. None is kept while any job waits."""
+        now = self._queue.now.steady
+        return now if self._queue.shapes.by_id else max(now, claim.kept_until)
 
     def drop_claim(self, claim: Claim) -> None:
         del claim.machine.claims[claim.id]
