@@ -284,6 +284,9 @@ def _vacate(folder: str) -> None:
 
 
 def _remove(folder: str) -> bool:
+    with suppress(OSError):
+        os.rmdir(folder)
+        return True
     for inner, _, _ in os.walk(folder, topdown=False):
         with suppress(OSError):
             os.rmdir(inner)

@@ -72,11 +72,11 @@ class Job:
         stopping = self.cause is not Cause.OWN
         return Entry(self.key, self.note, self.started, self.ended, self.suspended, stopping)
 
-    def count_reaped(self, used: resource.struct_rusage) -> None:
+    def count_reaped(self, used: resource.struct_rusage, keepers_peak: processes.OwnPeak) -> None:
         self.reaped_user_seconds += used.ru_utime
         self.reaped_system_seconds += used.ru_stime
         # The kernel's peak includes the keeper's own memory, which the process had until its exec.
-        if used.ru_maxrss > resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + _RESIDENT_COUNT_ERROR_KIB:
+        if keepers_peak.is_below(used.ru_maxrss - _RESIDENT_COUNT_ERROR_KIB):
             self.usage.peak_resident_kib = max(self.usage.peak_resident_kib, used.ru_maxrss)
 
     def measure(self, family: list[int]) -> Cause | None:

@@ -76,6 +76,18 @@ class Orphanage:
         return children(self._pid, thread=self._pid)
 
 
+class OwnPeak:
+    """The most memory that this process has had. `getrusage` would count its parent's too."""
+
+    def __init__(self) -> None:
+        self._kib = 0
+
+    def is_below(self, kib: int) -> bool:
+        if self._kib < kib and (reading := measure(os.getpid())):  # it only grows, so is seldom read
+            self._kib = reading.peak_resident_kib
+        return self._kib < kib
+
+
 def family(roots: Iterable[int]) -> Iterator[int]:
     """These processes and their descendants. Each is yielded before its children are looked for."""
     waiting = list(roots)

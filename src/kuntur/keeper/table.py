@@ -50,6 +50,7 @@ class JobTable:
         self._keeper = marks.keeper_at(socket_path)
         self._cgroups = Cgroups(self._keeper)
         self._orphanage = processes.Orphanage()
+        self._peak = processes.OwnPeak()
         self._serial = 0
         self._by_key: dict[str, Job] = {}  # until forgotten
         self._by_mark: dict[int, Job] = {}  # until ended, oldest first
@@ -130,7 +131,7 @@ class JobTable:
                 _, status, used = os.wait4(pid, 0)
                 if job is None:
                     continue
-                job.count_reaped(used)
+                job.count_reaped(used, self._peak)
                 if pid == job.pid and job.status is None:
                     job.status = status
                     if job.request is None:
