@@ -43,17 +43,16 @@ VERSION_COMMANDS = {
 }
 
 USUAL = ("throughput", "sandboxed", "turnaround", "chain", "fan", "running", "empty", "idle", "queue")
-# At Kuntur's sizes HTCondor would take half an hour.
+# At Kuntur's sizes, and three times each, HTCondor would take half an hour.
 HTCONDOR_SIZES = {
-    "throughput": 600,
-    "sandboxed": 150,
+    "throughput": 800,
+    "sandboxed": 200,
     "turnaround": 5,
-    "chain": 8,
-    "fan": 200,
-    "running": 100,
+    "chain": 6,
+    "running": 300,
     "idle": 15,
 }
-ONCE = {("idle", "Kuntur"), ("idle", "HTCondor"), ("queue", "HTCondor")}
+ONCE = {("idle", "Kuntur"), *((workload, "HTCondor") for workload in ("fan", "running", "idle", "queue"))}
 # Timers that are turned down would only make an idle pool busier.
 UNTUNED = ("empty", "idle")
 
