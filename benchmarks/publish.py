@@ -15,7 +15,7 @@ from results import Results, Row, rows, table, times
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 BEGIN, END = "<!-- benchmarks/publish.py writes from here -->", "<!-- to here -->"
-WIDTH, LEFT, RIGHT, TOP, ROW = 860, 330, 60, 62, 24
+WIDTH, LEFT, RIGHT, TOP, ROW = 860, 330, 80, 62, 24
 INK, GRID, BETTER, WORSE = "#1f2328", "#d8dee4", "#2f6fb3", "#d9822b"
 
 
@@ -49,7 +49,7 @@ def chart(all_rows: list[Row]) -> str:
         shapes.append(box(start, y + 5, end - start, ROW - 10, BETTER if advantage >= 1 else WORSE))
         if target.times:
             shapes.append(box(x_of(target.times) - 1, y + 2, 3, ROW - 4, INK))
-        shapes.append(text(max(end, x_of(target.times or 1)) + 8, y + 16, times(advantage)))
+        shapes.append(text(WIDTH - 12, y + 16, times(advantage), "end"))
     head = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {bottom + 12}" role="img"'
     head += ' font-family="sans-serif" font-size="13">'
     return "\n".join([head, f"<title>{title}</title>", *shapes, "</svg>\n"])
