@@ -57,6 +57,13 @@ def test_no_node_starts_until_all_can_and_claims_are_not_kept_for_long(desk):
     ]
 
 
+def test_an_edit_of_the_first_jobs_request_leaves_the_others_as_they_were_matched(desk):
+    submit(desk, "request_memory = 100")
+    desk.edit("1.0", RequestMemory=500)
+    offer(desk, 0, 0, 1)
+    assert [run.job["RequestMemory"] for run in desk.messages(claims.Run)] == [500, 500, 100]
+
+
 def test_node_0_ends_it_and_the_others_have_a_moment_to_follow(desk):
     start(desk)
     desk.end(Exited(5), run=0)
@@ -149,6 +156,7 @@ def test_it_is_suspended_as_one(desk):
         (["+MaxHosts = 0"], "must be at least 1"),
         (["max_idle = 1"], "made all at once"),
         (["checkpoint_exit_code = 85"], "cannot have checkpoint_exit_code"),
+        (["hold = true", "+HoldReasonCode = 16", "output = out.$(Node)"], "A spooled parallel job"),
         (["queue", "+JobUniverse = 5"], "cannot share a cluster"),
     ],
 )

@@ -99,3 +99,9 @@ def test_the_example_runs_mpich_between_two_hosts_and_a_node_can_be_entered():
         assert alice.output("condor_ssh_to_job", "-auto-retry", "2.0.1", asked) == "alice large 1"
         assert alice.output("condor_ssh_to_job", "-auto-retry", "2", asked) == "alice small 0"
         assert "not bob's" in head.bob.run("condor_ssh_to_job", "2", "id", status=1).stderr
+
+        laptop = site.host("laptop", users=("carol",)).carol
+        laptop.run("kuntur", "pool", "join", head.invite("user", "--user", "alice"))
+        text, from_afar = "0123456789" * 300_000, ["-pool", head.address, "-name", "head"]
+        echoed = laptop.output("condor_ssh_to_job", *from_afar, "2", "cat", input=text)
+        assert (len(echoed), echoed == text) == (len(text), True)

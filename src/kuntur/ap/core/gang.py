@@ -7,11 +7,12 @@ from kuntur.classad import Context, Stored
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import AttemptId, JobId
-from kuntur.model.parallel import NODES_MAX
+from kuntur.model.parallel import NODE_MARK, NODES_MAX
 from kuntur.model.states import JobStatus, Universe
 
 FIRST_NODE_ROW = 1 << 31
 """A node is stored as a job would be, with a number that no job has."""
+_FILE_ATTRIBUTES = ("In", "Out", "Err", "TransferInput", "TransferOutput", "TransferOutputRemaps")
 
 
 class Gang:
@@ -93,7 +94,12 @@ def check_cluster(cluster: Cluster, context: Context) -> None:
             raise Refused("Jobs of the parallel universe cannot share a cluster with others")
     if cluster.gang:
         cluster.gang.parts(context)
+        if cluster.gang.leader.lookup("holdreasoncode") == HoldCode.SpoolingInput:
+            _check_spooled(cluster.gang.leader, context)
 
 
-def awaits_input(job: Job) -> bool:
-    return job.lookup("holdreasoncode") == HoldCode.SpoolingInput
+def _check_spooled(leader: Job, context: Context) -> None:
+    """The spool has one set of files for all nodes."""
+    names = (leader.text(name, context) for name in _FILE_ATTRIBUTES)
+    if len(leader.cluster.jobs) > 1 or any(NODE_MARK in name for name in names):
+        raise Refused("A spooled parallel job needs one queue statement, and no $(Node) in files' names")

@@ -4,9 +4,9 @@ import msgspec
 
 from kuntur.ap.core import usage
 from kuntur.ap.core.attempts import Attempts
-from kuntur.ap.core.gang import Gang, awaits_input
+from kuntur.ap.core.gang import Gang
 from kuntur.ap.core.gathering import Gathering
-from kuntur.ap.core.job import REMOVED, Attempt, Job
+from kuntur.ap.core.job import Attempt, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Machines
@@ -134,9 +134,6 @@ class Gangs:
         if leader.attempt is None:
             wanted |= {"RemoteHost": None, "RemoteHosts": None}
         for job in list(gang.cluster.jobs.values()):
-            # Each job is released by itself as its input arrives.
-            if leader.status != REMOVED and (awaits_input(job) or awaits_input(leader)):
-                continue
             if job.status != leader.status:
                 queue.set_status(job, leader.status)
             if any(job.lookup(name.lower()) != value for name, value in wanted.items()):

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from kuntur.ap.core.dispatch import Dispatch
-from kuntur.ap.core.gang import FIRST_NODE_ROW, Gang, Node, awaits_input
+from kuntur.ap.core.gang import FIRST_NODE_ROW, Gang, Node
 from kuntur.ap.core.job import IDLE, Attempt, Job, Tally, Wait
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Claim, Machines
@@ -19,7 +19,6 @@ from kuntur.model.states import Phase
 
 GATHER_S = 20.0
 """How long claims wait for the next of their placement, which a machine may have refused."""
-SPOOL_CHECK_S = 1.0
 NO_MACHINE = "the machine of a node"
 """Where the leader's own attempt is said to be."""
 
@@ -40,10 +39,8 @@ class Gathering:
 
     def ask(self, gang: Gang) -> None:
         """Its leader is idle, and waits for nothing else."""
-        queue, leader = self._queue, gang.leader
-        if any(map(awaits_input, gang.cluster.jobs.values())):
-            self._wait(leader, Phase.SCHEDULED, SPOOL_CHECK_S, "some of its input is still being spooled")
-        elif parts := self._parts(gang):
+        queue = self._queue
+        if parts := self._parts(gang):
             queue.shapes.add_parallel(parts, queue.context, queue.settings.uid_domain)
 
     def take(self, claim: Claim) -> None:
@@ -61,11 +58,13 @@ class Gathering:
             self._machines.release_claim(claim)
             return
         del self._machines.free_claims[claim]
-        wait = self._wait(gang.leader, Phase.STARTING, GATHER_S, "its slots are being claimed")
+        wait = gang.leader.wait = Wait(
+            Phase.STARTING, queue.now.steady + GATHER_S, "its slots are being claimed"
+        )
         placement = self._placements.setdefault(gang, _Placement(wait))
         placement.wait = wait
         placement.claims.setdefault(slot.integer(parallel.PLACEMENT), []).append(claim)
-        queue.reconsider(gang.leader)  # which ends its demand
+        queue.reconsider(gang.leader)  # which ends its demand, and sets its alarm
 
     def tend(self, gang: Gang) -> None:
         placement = self._placements.get(gang)
@@ -95,11 +94,6 @@ class Gathering:
         leader = gang.leader
         is_free = leader.status == IDLE and leader.attempt is None
         return is_free and (leader.shape is not None or self._is_gathering(gang))
-
-    def _wait(self, leader: Job, phase: Phase, seconds: float, reason: str) -> Wait:
-        leader.wait = Wait(phase, self._queue.now.steady + seconds, reason)
-        self._queue.alarms.set(leader, leader.wait.until)
-        return leader.wait
 
     def _parts(self, gang: Gang) -> list[tuple[Job, int]]:
         try:
@@ -134,7 +128,7 @@ class Gathering:
         for index, (attempt, part) in enumerate(zip(attempts, parts, strict=True)):
             node = Node(gang, FIRST_NODE_ROW + index, leader.epoch - index)
             node.attempt, attempt.runs_as = attempt, "node"
-            attempt.expanded = _ad_of_node(index, part, attempt.expanded)
+            attempt.expanded = _ad_of_node(index, part, queue.shapes.keys_of_part(part), attempt.expanded)
             self._machines.occupy(node)
             queue.changed(node)
             self._dispatch.send(node)
@@ -157,9 +151,11 @@ class Gathering:
         )
 
 
-def _ad_of_node(index: int, part: Job, expanded: WireAd) -> WireAd:
+def _ad_of_node(index: int, part: Job, matched: set[str], expanded: WireAd) -> WireAd:
     """How it differs from the leader's."""
-    own = part.own.items() if part.proc else ()
+    # What was changed in the leader alone holds for all nodes, unless their slots were matched without it.
+    keys = [*part.own, *(key for key in part.leader.own if key in matched)] if part.proc else []
+    own = ((key, part.lookup(key)) for key in keys)
     changes: dict[str, Stored] = {
         part.spelling(key): to_stored(UNDEFINED) if value is None else value
         for key, value in own

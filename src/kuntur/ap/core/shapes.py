@@ -135,11 +135,15 @@ class Shapes:
         if shape.first is job:
             self._reorder(shape, listed=shape.count > 1)
 
+    def keys_of_part(self, job: Job) -> set[str]:
+        """What bears on matching the nodes of one job of a parallel job."""
+        return _closure(job, self.significant | _SIGNIFICANT_IF_PARALLEL)
+
     def add_parallel(self, parts: list[tuple[Job, int]], context: Context, uid_domain: str) -> None:
         """Its leader is a shape by itself, which no claim is offered to: it is not in `by_submitter`."""
         leader, ads = parts[0][0], []
         for job, _ in parts:
-            signature = Signature.of(job, _closure(job, self.significant | _SIGNIFICANT_IF_PARALLEL))
+            signature = Signature.of(job, self.keys_of_part(job))
             ads.append(Ad((job.spelling(key), value) for key, _, value in signature))
         shape = Shape(self, next(self._ids), leader, ads[0], submitter_of(leader, context, uid_domain))
         shape.priority = leader.integer("JobPrio", context)
