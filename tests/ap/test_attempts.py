@@ -81,7 +81,7 @@ def test_outputs_are_put_in_place_before_completion_even_across_a_crash(desk):
     assert not desk.messages(claims.Release)
     desk.restart()
     assert [moves for _, moves in desk.deliveries] == [MOVES, MOVES]
-    desk.core.outcomes.delivered(desk.job(), None)
+    desk.core.outcomes.delivered(desk.job().attempt_id, None)
     desk.settle()
     assert desk.events() == [0, 1, 5]
     assert not desk.discards

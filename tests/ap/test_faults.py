@@ -1,6 +1,6 @@
 """Orders of events that the simulator found to matter."""
 
-from kuntur.model.states import ActionResult
+from kuntur.model.states import Action, ActionResult
 from kuntur.model.transfers import Move
 from kuntur.protocol import claims, matching
 
@@ -44,7 +44,7 @@ def test_nothing_makes_a_job_run_again_once_its_outputs_are_being_put_in_place(d
     desk.end()
     desk.wait(10)
     assert desk.act("hold", "1.0").results == {"1.0": ActionResult.BAD_STATUS}
-    desk.core.outcomes.delivered(desk.job(), None)
+    desk.core.outcomes.delivered(desk.job().attempt_id, None)
     desk.settle()
     assert desk.events() == [0, 1, 5]
 
@@ -74,3 +74,41 @@ def test_a_job_that_was_logged_as_disconnected_is_logged_as_evicted_if_it_never_
     desk.unlink()
     desk.attach()
     assert desk.events() == [0, 22, 4]
+
+
+def test_a_siblings_silence_counts_from_when_its_link_dropped(desk):
+    desk.attach(local=True)
+    desk.submit(JobUniverse=12, JobLeaseDuration=20)
+    desk.start()
+    desk.wait(60)
+    desk.unlink()
+    desk.wait(19)
+    assert desk.events() == [0, 1, 22]
+    desk.wait(4)
+    assert desk.events() == [0, 1, 22, 24, 4]
+
+
+def test_a_forced_removal_discards_nothing_from_under_a_delivery(desk):
+    run_one(desk)
+    desk.core.attempts.stage(desk.job(), [MOVE])
+    desk.end()
+    attempt = desk.job().attempt_id
+    desk.act("remove", "1.0")
+    desk.act(Action.FORCE_REMOVE, "1.0")
+    assert desk.job() is None and desk.discards == []
+    desk.core.outcomes.delivered(attempt, None)
+    desk.settle()
+    assert desk.discards == [MOVE] and desk.events() == [0, 1, 4, 9]
+
+
+def test_a_local_machine_that_is_shutting_down_gets_no_more_jobs(desk):
+    desk.attach(local=True)
+    desk.submit(JobUniverse=12)
+    desk.start()
+    desk.tell(claims.ClaimClosed(claims.LOCAL_CLAIM))
+    desk.end(claims.Evicted("it was shut down"))
+    desk.wait(5)
+    assert desk.runs == ["1.0.1"]
+    desk.attach(local=True)
+    desk.wait(1)
+    assert desk.runs == ["1.0.1", "1.0.2"]

@@ -324,3 +324,13 @@ def test_a_shutdown_waits_for_jobs_but_not_for_an_access_point_that_is_away(rig)
     assert not rig.take(actions.Finish)
     rig.exit(attempt, None, Cause.KILLED)
     assert rig.take(actions.Finish)
+
+
+def test_a_local_machine_closes_its_claim_before_it_reports_what_its_shutdown_killed(tmp_path):
+    rig = Rig(tmp_path, local=True)
+    rig.run(JobUniverse=12)
+    rig.send(events.Shutdown(fast=True))
+    assert rig.take(claims.ClaimClosed) == [claims.ClaimClosed(claims.LOCAL_CLAIM)]
+    rig.send(events.Unlinked(AP))
+    rig.send(events.Linked(AP))
+    assert not rig.take(claims.Attach)[-1].local

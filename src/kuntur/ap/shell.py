@@ -210,9 +210,7 @@ class AccessPoint:
     async def _deliver(self, attempt: AttemptId, moves: list[Move]) -> None:
         found = self._core.queue.find(attempt.job)
         failure = await self._files.deliver(found.cluster.owner, moves) if found else None
-        core = self._committer.core()
-        if job := core.queue.find_attempt(attempt):
-            core.outcomes.delivered(job, failure)
+        self._committer.core().outcomes.delivered(attempt, failure)
 
     async def _date(self, job: Job) -> None:
         is_up_to_date = await self._files.is_up_to_date(job.to_ad())

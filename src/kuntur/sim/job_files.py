@@ -124,9 +124,7 @@ class JobFiles:
             is_whole = output is not None and output.attempt == attempt and output.is_whole
             process.observer.delivered(process, attempt, is_whole)
         process.step("conclude")
-        core = process.ready()
-        if job := core.queue.find_attempt(attempt):
-            core.outcomes.delivered(job, failure)
+        process.ready().outcomes.delivered(attempt, failure)
 
 
 def _staged_name(attempt: AttemptId) -> str:

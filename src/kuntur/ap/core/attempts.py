@@ -49,6 +49,8 @@ class Attempts:
                 self._add_claim(machine, message)
             case protocol.ClaimClosed() if message.claim in machine.claims:
                 self._machines.drop_claim(machine.claims[message.claim])
+            case protocol.ClaimClosed(claim=protocol.LOCAL_CLAIM) if machine is self._machines.local:
+                self._machines.local = None
             case protocol.WholeSlot():
                 self._whole_slots.hear(machine, message)
             case protocol.Renew():
@@ -63,6 +65,8 @@ class Attempts:
         machine = self._machines.by_link.get(link)
         if machine is None:
             return
+        if machine.is_sibling:  # it renews nothing, and was alive until now
+            machine.heard_at = self._queue.now.steady
         self._detach(machine)
         for job in machine.jobs:
             assert job.attempt

@@ -20,7 +20,6 @@ from kuntur.model.holds import HoldCode
 from kuntur.model.ids import parse_selector
 from kuntur.model.pacing import sliced
 from kuntur.model.states import Action, ActionResult
-from kuntur.protocol.claims import Evicted
 from kuntur.protocol.requests import Act, Edit, Selection
 
 SUCCESS, NOT_FOUND, BAD_STATUS, ALREADY_DONE, DENIED = ActionResult
@@ -176,7 +175,7 @@ class Commands:
                 lifecycle.remove(job, reason, wants_output=act.action is not Action.REMOVE)
             case Action.FORCE_REMOVE if status == REMOVED:
                 if job.attempt:
-                    self._outcomes.conclude(job, Evicted(reason))
+                    self._outcomes.abandon(job, reason)
                 if self._queue.holds(job):
                     self._queue.record(job, RecordKind.DEPARTURE)
             case Action.SUSPEND | Action.CONTINUE | Action.VACATE | Action.VACATE_FAST if status in (

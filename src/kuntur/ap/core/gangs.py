@@ -53,7 +53,7 @@ class Gangs:
                     self._steer(gang, gang.leader.attempt)
             else:
                 for node in gang.nodes:
-                    self._outcomes.conclude(node, Evicted("The job was removed by force"))
+                    self._outcomes.abandon(node, "The job was removed by force")
             self._mirror(gang)
 
     def _steer(self, gang: Gang, whole: Attempt) -> None:

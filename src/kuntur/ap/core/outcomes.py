@@ -16,6 +16,7 @@ from kuntur.classad import evaluate
 from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.eventlog import Event, events
 from kuntur.model.holds import HoldCode
+from kuntur.model.ids import AttemptId
 from kuntur.model.pacing import Tab
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Move
@@ -37,6 +38,8 @@ class Outcomes:
         self._queue, self._journal, self._machines = queue, journal, machines
         self._lifecycle, self._policy = lifecycle, policy
         self.nodes = Nodes(queue, journal)
+        self._abandoned: dict[AttemptId, tuple[str, list[Move]]] = {}
+        """Deliveries that have outlived their attempts. To discard their files sooner would lose some."""
 
     def accept(self, job: Job, outcome: Outcome) -> None:
         """An attempt with outputs is committed as the winner first, and concluded once they are in place."""
@@ -57,8 +60,12 @@ class Outcomes:
         assert job.attempt
         self._queue.batch.deliveries.append((job.attempt_id, _moves(job.attempt)))
 
-    def delivered(self, job: Job, failure: Failed | None) -> None:
-        assert job.attempt
+    def delivered(self, attempt: AttemptId, failure: Failed | None) -> None:
+        if leftovers := self._abandoned.pop(attempt, None):
+            self._queue.batch.discards.append(leftovers)
+            return
+        job = self._queue.find_attempt(attempt)
+        assert job and job.attempt
         outcome = job.attempt.outcome
         assert outcome
         if failure is None:
@@ -66,6 +73,15 @@ class Outcomes:
         elif isinstance(outcome, Exited):
             outcome = Failed(failure.reason, failure.hold_code, failure.hold_subcode, exited=outcome)
         self.conclude(job, outcome)
+
+    def abandon(self, job: Job, reason: str) -> None:
+        """End an attempt without waiting for anything."""
+        attempt = job.attempt
+        assert attempt
+        if attempt.outcome and attempt.moves:
+            self._abandoned[job.attempt_id] = job.cluster.owner, _moves(attempt)
+            attempt.moves = []
+        self.conclude(job, Evicted(reason))
 
     def conclude(self, job: Job, outcome: Outcome) -> None:
         with Tab(self._queue.context, BRIEF_STEPS_MAX):

@@ -225,6 +225,8 @@ class Claims:
         self.adverts.refresh()
         for claim in list(self.by_id.values()):
             self.close(claim)
+        for peer in self._peers.by_address.values() if self._turn.terms.local else ():
+            self._peers.tell(peer, protocol.ClaimClosed(protocol.LOCAL_CLAIM))
 
     def tick(self) -> None:
         for claim in list(self.by_id.values()):

@@ -222,7 +222,8 @@ class ExecutionPoint:
             each.report() for each in self._attempts.values() if each.peer is peer and not each.released
         ]
         machine, offers = ad_to_wire(self._adverts.machine), list(map(self._claims.offer, claims))
-        self._peers.tell(peer, protocol.Attach(terms.home, machine, offers, reports, terms.local))
+        takes_local_jobs = terms.local and not self._adverts.closing
+        self._peers.tell(peer, protocol.Attach(terms.home, machine, offers, reports, takes_local_jobs))
         self._turn.wake_at(self._turn.steady)
 
     def _on_unlinked(self, event: events.Unlinked) -> None:
