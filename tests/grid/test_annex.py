@@ -97,8 +97,11 @@ def test_a_job_is_evicted_when_slurm_ends_its_pilot(user):
     user.becomes("1", "condor_q", job, "-af", "JobStatus")
     wait_until(lambda: states(user, "cut") == ["failed"])
     assert "CANCELLED" in annex(user, "status", "cut").stdout
-    user.run("condor_rm", job)
+    annex(user, "add", "cut", "ssh", "--login-host", LOGIN)
+    user.becomes("2", "condor_q", job, "-af", "NumJobStarts")
     annex(user, "shutdown", "cut")
+    assert user.events("cut.log") == [0, 1, 4, 1, 4]
+    user.run("condor_rm", job)
     assert_nothing_is_left(user)
 
 

@@ -29,7 +29,7 @@ class Elsewhere:
         jobs = [job for machine in self._machines.by_name.values() for job in machine.jobs]
         jobs = [job for job in jobs if job.attempt and job.attempt.runs_as == runs_as]
         for job in jobs:
-            self._link(job)
+            self._machines.stand_in(self._machines.of(job).name)
         return jobs
 
     def begin(self, job: Job, attempt: Attempt) -> None:
@@ -38,7 +38,7 @@ class Elsewhere:
         job.epoch = max(job.epoch, queue.epoch_floor) + 1
         job.attempt, job.wait = attempt, None
         self._machines.occupy(job)
-        self._link(job)
+        self._machines.stand_in(attempt.machine)
         queue.set(job, {"Managed": "External"})
 
     def note(self, job: Job, words: str) -> None:
@@ -88,7 +88,3 @@ class Elsewhere:
         started_at, used = attempt.started_at or self._queue.now.wall, used or attempt.usage
         report = Report(job.attempt_id, Phase.EXECUTING, started_at, usage=used, outcome=outcome)
         self._attempts.receive(machine.link, machine.name, report)
-
-    def _link(self, job: Job) -> None:
-        """It is never out of touch, so no lease runs out."""
-        self._machines.stand_in(self._machines.of(job).name)

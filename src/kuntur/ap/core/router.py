@@ -55,7 +55,7 @@ class Router:
         queue = self._queue
         if job.lookup("routedfromjobid") is not None or job.lookup("annexcredentialid") is not None:
             return False
-        if job.lookup("jobuniverse") == Universe.SCHEDULER:
+        if job.lookup("jobuniverse") in (Universe.SCHEDULER, Universe.PARALLEL):
             return False
         reads = queue.context.reads = set()
         try:
