@@ -166,7 +166,6 @@ class Dispatch:
             reads = context.reads = set()
             with Tab(context, SLICE_STEPS) as tab:
                 fits = accepts(job, claim.slot, context) and accepts(claim.slot, job, context)
-                fits = fits and annex_owner(claim.machine.name) in ("", job.cluster.owner)
                 fits = fits and limits_of(job, claim.slot, context) == limits_of(claim.slot, None, context)
             context.reads = None
             if len(claim.fits) > 2 * len(self._queue.shapes.by_id):
@@ -179,6 +178,8 @@ class Dispatch:
 
     def may_use(self, claim: Claim, job: Job) -> bool:
         """It is asked of each job, since shapes may not tell jobs apart by what the constraint reads."""
+        if annex_owner(claim.machine.name) not in ("", job.cluster.owner):
+            return False
         if (constraint := claim.slot.lookup("claimconstraint")) is None:
             return True
         meets = False
