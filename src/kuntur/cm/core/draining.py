@@ -1,14 +1,19 @@
 """Making room for a large job that smaller ones keep overtaking, and filling the gap meanwhile."""
 
-import heapq
+import functools
 import math
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 
 from kuntur.cm.core.negotiator import Drain, Negotiator
 from kuntur.cm.core.requests import Request
-from kuntur.cm.core.slots import Amounts, Slot, Start
+from kuntur.cm.core.shares import Standing
+from kuntur.cm.core.slots import Amounts, Slot
 
-SLOTS_COMPARED_MAX = 64
+SLOTS_COMPARED = 64
+RESERVED_PER_IDLE = 4
+"""Drains are mostly busy or filled, so they may be for this many times the room that they may keep idle."""
+LESS_OWED_DISCOUNT = 0.1
+"""What a second of waiting counts for in the less owed half of the submitters. They too get their turn."""
 
 
 def admission(negotiator: Negotiator, drain: Drain, request: Request, takes: Amounts) -> bool | None:
@@ -20,7 +25,8 @@ def admission(negotiator: Negotiator, drain: Drain, request: Request, takes: Amo
         left.get(name, 0) - amount >= drain.takes.get(name, 0) for name, amount in takes.items() if amount
     ):
         return False
-    return negotiator.shares.now.steady + negotiator.runtimes.get(request, math.inf) <= drain.due_at or None
+    ends_at = negotiator.shares.now.steady + negotiator.runtimes.get(request, math.inf)
+    return ends_at <= drain.due_at < math.inf or None
 
 
 def update_due(drain: Drain, now: float) -> None:
@@ -31,10 +37,14 @@ def update_due(drain: Drain, now: float) -> None:
 
 
 def may_begin(negotiator: Negotiator) -> bool:
-    """What drains keep idle is at most what their jobs need, so that is what is bounded."""
     fraction, pool = negotiator.settings.drain_fraction, negotiator.shares.tree.root
-    has_room = pool.reserved < fraction * pool.quota if negotiator.drains else fraction > 0
-    return has_room and bool(negotiator.pool.starts)
+    if not (negotiator.drains and fraction):
+        return bool(fraction and negotiator.pool.starts)
+    idle = sum(
+        drain.charge.weight * min(1, drain.slot.left.get("Cpus", 0) / (drain.takes.get("Cpus") or 1))
+        for drain in negotiator.drains.values()
+    )
+    return idle < fraction * pool.quota and pool.reserved < RESERVED_PER_IDLE * fraction * pool.quota
 
 
 def plan(negotiator: Negotiator) -> Iterator[Drain | None]:
@@ -44,8 +54,14 @@ def plan(negotiator: Negotiator) -> Iterator[Drain | None]:
         return
     firsts = (_first_of(negotiator, submitter) for submitter in negotiator.queues)
     overdue = [each for each in firsts if each and each.least and now - each.since >= settings.drain_after_s]
-    for request in sorted(overdue, key=lambda each: each.since):
-        if negotiator.drain_for(request) or not (yield from _was_overtaken(negotiator, request)):
+    standing = functools.cache(negotiator.shares.standing)
+    overdue.sort(key=lambda each: standing(each.submitter))
+    waits_s = {
+        request: (now - request.since) * (1 if 2 * place < len(overdue) else LESS_OWED_DISCOUNT)
+        for place, request in enumerate(overdue)
+    }
+    for request in sorted(overdue, key=waits_s.__getitem__, reverse=True):
+        if negotiator.drain_for(request) or not (yield from _was_overtaken(negotiator, request, standing)):
             continue
         best = yield from _quickest(negotiator, request)
         if best and request in negotiator.runtimes and is_of_use(negotiator, best):
@@ -89,16 +105,17 @@ def _still_suits(negotiator: Negotiator, drain: Drain) -> bool:
     return True
 
 
-def _was_overtaken(negotiator: Negotiator, request: Request) -> Generator[None, None, bool]:
+def _was_overtaken(
+    negotiator: Negotiator, request: Request, standing: Callable[[str], Standing]
+) -> Generator[None, None, bool]:
     """Whether, well into its wait, a smaller job that was owed no more started where it could run."""
-    shares, patient_until = negotiator.shares, request.since + negotiator.settings.drain_after_s
-    standing, tried = shares.standing(request.submitter), set[Slot]()
+    patient_until, tried = request.since + negotiator.settings.drain_after_s, set[Slot]()
     for start in reversed(list(negotiator.pool.starts)):
         if start.at < patient_until:
             break
-        if start.root in tried or start.root not in negotiator.roots or not _is_smaller(start, request):
+        if start.root in tried or standing(start.submitter) < standing(request.submitter):
             continue
-        if start.submitter == request.submitter or shares.standing(start.submitter) > standing:
+        if start.root in negotiator.roots and request.exceeds(start.amounts):
             tried.add(start.root)
             if negotiator.looks.needs(request, start.root, start.root.when_empty()) is not None:
                 return True
@@ -106,40 +123,46 @@ def _was_overtaken(negotiator: Negotiator, request: Request) -> Generator[None, 
     return False
 
 
-def _is_smaller(start: Start, request: Request) -> bool:
-    return any(start.part.integer(name) < least for name, least in request.least.items())
-
-
 def _quickest(negotiator: Negotiator, request: Request) -> Generator[None, None, Drain | None]:
-    """Of the suitable slots with most room now, the one that will be ready first."""
-    plans = []
+    """Of the slots with most room now, the suitable one that smaller jobs will have left first.
+
+    Room that one job leaves comes anyway. Waiting for that would win nothing back from the small ones.
+    """
+    now = negotiator.shares.now.steady
+
+    def cleared_at(root: Slot) -> float:
+        smaller = [part for part in root.parts if request.exceeds(part.amounts)]
+        return _cleared_at(root, smaller, request.least, now)
+
     roots = [root for root in negotiator.roots if root.is_partitionable and root not in negotiator.drains]
-    for root in sorted(roots, key=lambda each: -each.left.get("Cpus", 0)):
-        empty = root.when_empty()
-        is_open = root.ad.lookup("state") == "Unclaimed"
-        if is_open and (takes := negotiator.looks.needs(request, root, empty)) is not None:
-            due_at = ready_at(root, takes, negotiator.shares.now.steady)
-            plans.append(
-                Drain(request, root, takes, negotiator.charge_for(request, root, empty, takes), due_at)
-            )
-        if len(plans) == SLOTS_COMPARED_MAX:
-            break
-        yield None
-    return min(plans, key=lambda each: each.due_at, default=None)
+    roots.sort(key=lambda each: -each.left.get("Cpus", 0))
+    for at in range(0, len(roots), SLOTS_COMPARED):
+        for root in sorted(roots[at : at + SLOTS_COMPARED], key=cleared_at):
+            empty, is_open = root.when_empty(), root.ad.lookup("state") == "Unclaimed"
+            if is_open and (takes := negotiator.looks.needs(request, root, empty)) is not None:
+                charge = negotiator.charge_for(request, root, empty, takes)
+                return Drain(request, root, takes, charge, ready_at(root, takes, now))
+            yield None
+    return None
 
 
 def ready_at(slot: Slot, takes: Amounts, now: float) -> float:
     if not slot.is_partitionable:
         return _ends_at(slot, now) if slot.charge else now
+    return _cleared_at(slot, slot.parts, takes, now)
+
+
+def _cleared_at(slot: Slot, parts: Iterable[Slot], takes: Amounts, now: float) -> float:
+    """When enough of those parts will have ended."""
     lacking = {name: amount - slot.left.get(name, 0) for name, amount in takes.items()}
     lacking = {name: amount for name, amount in lacking.items() if amount > 0}
-    ends = [(_ends_at(part, now), part.number, part) for part in slot.parts] if lacking else []
-    heapq.heapify(ends)
-    at = now
-    while ends and any(amount > 0 for amount in lacking.values()):
-        at, _, part = heapq.heappop(ends)
-        lacking = {name: amount - part.ad.integer(name) for name, amount in lacking.items()}
-    return at
+    if not lacking:
+        return now
+    for at, _, part in sorted((_ends_at(part, now), part.number, part) for part in parts):
+        lacking = {name: amount - part.amounts.get(name, 0) for name, amount in lacking.items()}
+        if max(lacking.values()) <= 0:
+            return at
+    return math.inf
 
 
 def _ends_at(part: Slot, now: float) -> float:

@@ -117,7 +117,10 @@ class Matchmaking:
             if choice:
                 self.sends.append((choice.slot.link, self._proposals.make(negotiator, choice, self.steady)))
                 for each in self._books.negotiators.values():
-                    self._books.has_more_room |= each.end_drain(choice.request)
+                    drain = each.drain_for(choice.request)
+                    # If the job has found room elsewhere, the next of its shape takes over what was drained.
+                    if drain and (drain.slot is choice.slot or choice.request.unmet <= 0):
+                        self._books.has_more_room |= each.end_drain(choice.request)
             yield None
 
     def _serve_gangs(self, negotiator: Negotiator, takes_leftovers: bool) -> Iterator[None]:

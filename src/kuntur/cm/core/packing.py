@@ -129,7 +129,7 @@ def outranked_on(negotiator: Negotiator, request: Request, root: Slot, takes: Am
             rank = negotiator.looks.take(request, partial(evaluate, slot.ad, "Rank", request.job, context))
             if rank is not None and number(rank) > slot.ad.real("CurrentRank"):
                 victims.append(slot)
-                room.update(slot.amounts())
+                room.update(slot.amounts)
                 if all(room[name] >= amount for name, amount in takes.items()):
                     return victims
     return []

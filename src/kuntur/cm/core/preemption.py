@@ -80,7 +80,7 @@ class Preemption:
             return None
         room = Counter(root.left)
         for count, victim in enumerate(victims, 1):
-            room.update(victim.slot.amounts())
+            room.update(victim.slot.amounts)
             offer = root.with_devices_of([each.slot for each in victims[:count]], Ad(room, root.ad))
             if not request.exceeds(room) and (
                 option := self._instead_of(victims[:count], request, offer, room)

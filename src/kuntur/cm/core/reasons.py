@@ -1,5 +1,6 @@
 """Saying why a shape has no slot."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
@@ -92,7 +93,7 @@ class Reasons:
         return self._looks.needs(request, slot, slot.offer) is not None
 
     def _facts_of(self, drain: Drain) -> dict[str, str | float]:
-        ready_in_s = max(0.0, drain.due_at - self._steady)
+        ready_in_s = max(0.0, drain.due_at - self._steady) if drain.due_at < math.inf else 0.0
         return {"slot": drain.slot.name, "submitter": drain.request.submitter, "ready_in_s": ready_in_s}
 
     def _roots(self) -> list[Slot]:

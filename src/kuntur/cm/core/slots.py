@@ -29,7 +29,8 @@ class Slot:
     parent: "Slot | None" = None
     parts: dict["Slot", None] = field(default_factory=dict)
     is_partitionable: bool = False
-    resources: list[str] = field(default_factory=list)
+    amounts: Amounts = field(default_factory=dict)
+    """Of each of its MachineResources, as advertised."""
     promised: dict[int, Amounts] = field(default_factory=dict)
     """By match that the execution point has not answered yet: the resources that it takes."""
     taken: Counter[str] = field(default_factory=Counter)
@@ -54,14 +55,11 @@ class Slot:
     def root(self) -> "Slot":
         return self.parent or self
 
-    def amounts(self) -> Amounts:
-        return {name: self.ad.integer(name) for name in self.resources}
-
     def reckon(self) -> None:
         self.offer, self.ranks = None, {}
         is_open = self.ad.lookup("state") == "Unclaimed"
         if self.is_partitionable:
-            self.left = {name: amount - self.taken[name] for name, amount in self.amounts().items()}
+            self.left = {name: amount - self.taken[name] for name, amount in self.amounts.items()}
             if is_open and self.left.get("Cpus", 0) > 0:
                 self.offer = Ad(self.left, self.ad)
         elif is_open and not self.promised:
@@ -69,13 +67,13 @@ class Slot:
 
     def when_empty(self) -> Ad:
         """The ad as it would be with no job on the slot."""
-        resources = self.resources if self.is_partitionable else []
+        resources = self.amounts if self.is_partitionable else {}
         empty = Ad({name: self.ad.integer(f"TotalSlot{name}") for name in resources}, self.ad)
         return self.with_devices_of(self.parts, empty)
 
     def with_devices_of(self, parts: Iterable["Slot"], ad: Ad) -> Ad:
         """Add to its lists of free devices, such as AvailableGPUs, those that some parts have."""
-        for name in (f"Available{resource}" for resource in self.resources):
+        for name in (f"Available{resource}" for resource in self.amounts):
             if name in ad:
                 lists = (str(slot.ad.get(name, "")).strip("{ }") for slot in (self, *parts))
                 with contextlib.suppress(ParseError):
@@ -89,7 +87,7 @@ class Start(NamedTuple):
     at: float
     root: Slot
     submitter: str
-    part: Ad
+    amounts: Amounts
 
 
 @dataclass(slots=True)
@@ -161,7 +159,7 @@ class Pool:
         has_begun = claim != slot.claim or job not in (None, slot.ad.lookup("jobid"))
         slot.ad, slot.claim = ad, claim
         slot.is_partitionable = ad.lookup("partitionableslot") is True
-        slot.resources = ad.text("MachineResources").split()
+        slot.amounts = {name: ad.integer(name) for name in ad.text("MachineResources").split()}
         if ad.lookup("dynamicslot") is not True:
             machine.roots[ad.integer("SlotID")] = slot
         elif parent := slot.parent or machine.roots.get(ad.integer("SlotID")):
@@ -171,7 +169,7 @@ class Pool:
         elif has_begun:
             slot.began_at = now.steady
             if slot.parent:
-                self.starts.append(Start(now.steady, slot.parent, submitter_of(ad), ad))
+                self.starts.append(Start(now.steady, slot.parent, submitter_of(ad), slot.amounts))
 
     def _learn(self, root: Slot) -> None:
         self.roots[root] = None

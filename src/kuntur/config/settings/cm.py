@@ -70,7 +70,8 @@ SETTINGS = (
     Setting("NEGOTIATOR_DRAIN_AFTER", "real", "30",
             "Seconds for which smaller jobs may overtake a large one before a machine drains for it."),
     Setting("NEGOTIATOR_DRAIN_FRACTION", "real", "0.05",
-            "No further drain begins while those under way are for this part of the pool. 0 allows none."),
+            "No further drain begins while drains keep this part of the pool idle, or are for four times as "
+            "much. 0 allows none."),
 
     Setting("NEGOTIATOR", "path", "condor_negotiator",
             "Another name in DAEMON_LIST that is set to this is a further negotiator."),
