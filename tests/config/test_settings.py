@@ -5,7 +5,7 @@ from kuntur.config import Config, ConfigError, Origin, load
 from kuntur.config.detected import DETECTED
 from kuntur.config.settings import SECTIONS, SETTINGS
 from kuntur.config.settings.page import render
-from kuntur.config.support import support_of
+from kuntur.config.support import _lists, support_of
 
 
 def configured(subsystem, **values):
@@ -48,6 +48,16 @@ def test_defaults_have_their_type():
 )
 def test_support(name, support):
     assert support_of(name) == support
+
+
+@pytest.mark.parametrize("kind", ["OBSOLETE", "UNSUPPORTED"])
+def test_no_implemented_setting_is_named_among_the_others(kind):
+    assert not _lists()[kind].exact & SETTINGS.keys()
+
+
+def test_asking_for_what_is_always_so_earns_no_warning():
+    assert not configured("SCHEDD", SCHEDD_ALLOW_LATE_MATERIALIZE="True").warnings()
+    assert configured("SCHEDD", SCHEDD_ALLOW_LATE_MATERIALIZE="False").warnings()
 
 
 def test_only_unsupported_settings_warn():
