@@ -47,6 +47,23 @@ def test_batches_join_clusters_by_owner_and_name(table):
     ]
 
 
+def test_grid_jobs_show_how_they_stand_elsewhere(table):
+    slurm = "batch slurm ann@hpc.example"
+    sent = {"GridResource": f'"{slurm}"', "GridJobId": f'"{slurm} 4711"', "GridJobStatus": '"QUEUED"'}
+    jobs = [
+        job("1.0", 1),
+        job("2.0", 1, JobUniverse=9, **sent),
+        job("3.0", 5, JobUniverse=9, GridResource='"batch slurm"'),
+        job("4.0", 1, JobUniverse=9, GridResource='"condor ap.example cm.example"'),
+    ]
+    assert table(jobs, "-grid") == [
+        "ID OWNER STATUS GRID->MANAGER HOST GRID_JOB_ID",
+        "2.0 ann QUEUED batch->slurm ann@hpc.example 4711",
+        "3.0 ann HELD batch->slurm local",
+        "4.0 ann IDLE condor->cm.example ap.example",
+    ]
+
+
 def test_a_dag_is_one_batch_or_a_tree(table):
     assert table(DAG)[1:3] == ["ann a.dag+4 WHEN 3 1 1 9 7.0 ... 8.0", "ann ID: 5 WHEN _ _ 1 1 5.0"]
     tree = [row.split()[:2] for row in table(DAG, "-dag", "-nobatch")[1:-1]]

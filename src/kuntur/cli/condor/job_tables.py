@@ -104,6 +104,18 @@ def _transfer_state(ad: Ad) -> str:
     return f"transfer={','.join(states)}" if states else ""
 
 
+def _grid_status(ad: Ad) -> str:
+    return ad.text("GridJobStatus") or JobStatus(ad.integer("JobStatus")).name
+
+
+def _grid_place(ad: Ad) -> tuple[str, str]:
+    """From `batch SYSTEM [LOGIN]` or `condor AP POOL`: what runs the job, and where."""
+    kind, first, second, *_ = *ad.text("GridResource").split(), "", "", ""
+    return (
+        (f"{kind}->{first}", second or "local") if kind.lower() == "batch" else (f"{kind}->{second}", first)
+    )
+
+
 def universe_name(number: float) -> str:
     return _UNIVERSES.get(int(number), "Unknown")
 
@@ -189,6 +201,14 @@ GOODPUT = (
     Column("GOODPUT", 8, _GOODPUT),
     Column("CPU_UTIL", 9, CPU_UTILIZATION),
     Column("Mb/s", 7, Cell(_MOVED, _ratio(lambda ad: _bytes_moved(ad) * 8 / 2**20, _total_seconds, ""))),
+)
+GRID = (
+    ID,
+    OWNER,
+    Column("STATUS", -10, Cell(("GridJobStatus", "JobStatus"), _grid_status)),
+    Column("GRID->MANAGER", -16, Cell(("GridResource",), lambda ad: _grid_place(ad)[0])),
+    Column("HOST", -20, Cell(("GridResource",), lambda ad: _grid_place(ad)[1])),
+    Column("GRID_JOB_ID", 0, Cell(("GridJobId",), lambda ad: ad.text("GridJobId").rpartition(" ")[2])),
 )
 FACTORIES = (
     ID,

@@ -26,7 +26,7 @@ from kuntur.client import Group
 from kuntur.config import Config, load
 from kuntur.config.addresses import pool_address
 from kuntur.model.errors import KunturError
-from kuntur.model.states import ACTIVE
+from kuntur.model.states import ACTIVE, Universe
 
 OPTIONS = (
     CONSTRAINT,
@@ -46,6 +46,7 @@ OPTIONS = (
     Option("hold-c|odes", "", "held jobs, counted by their codes"),
     Option("io", "", "what running jobs have transferred"),
     Option("goo|dput", "", "how much of each job's time was useful"),
+    Option("gr|id", "", "grid jobs, and how they stand in the other system"),
     Option("fac|tory", "", "clusters that materialize their jobs late"),
     Option("jobset", "", "job sets, and their jobs in the queue"),
     Option("t|otals", "", "only the totals"),
@@ -64,7 +65,7 @@ OPTIONS = (
     Option("verb|ose", "", "name the slots in the analysis"),
     *OUTPUT_OPTIONS,
     *ACCESS_POINT_OPTIONS,
-    *unsupported("autoc|luster", "gr|id", "userp|rios"),
+    *unsupported("autoc|luster", "userp|rios"),
 )
 
 _RUNNING = " || ".join(f"JobStatus == {status:d}" for status in ACTIVE)
@@ -76,6 +77,7 @@ _VIEWS = {
     "hold-codes": Layout(job_tables.HOLD_CODES, summary=False, constraint=_HELD),
     "io": Layout(job_tables.IO, constraint=_RUNNING),
     "goodput": Layout(job_tables.GOODPUT, summary=False),
+    "grid": Layout(job_tables.GRID, summary=False, constraint=f"JobUniverse == {Universe.GRID:d}"),
     "jobset": Layout(job_tables.JOB_SETS, summary=False),
     "factory": Layout(job_tables.FACTORIES, summary=False),
 }
