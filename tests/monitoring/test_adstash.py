@@ -152,6 +152,11 @@ def test_an_index_that_takes_nothing_costs_no_record(used_pool, tmp_path, engine
     assert len(documents) == 7 and json.loads(documents[2, 0]["ClassAd_STRING"])["JobMaxRetries"] == 1
 
 
+def test_attempts_can_be_asked_for_as_of_condor_history(used_pool, tmp_path):
+    export(used_pool, tmp_path, "-epoch")
+    assert set(kinds(take(tmp_path))) == {"epoch"}
+
+
 def test_mistakes_get_one_line(used_pool, tmp_path):
     assert "Choose --schedd_history" in export(used_pool, tmp_path, status=1)
     assert "must be one of" in export(used_pool, tmp_path, *ALL, "--interface=csv", status=1)

@@ -14,6 +14,7 @@ from kuntur.config.settings import SETTINGS
 
 # Any other setting's option is its own name.
 _SPELLINGS = {
+    "SCHEDD_JOB_EPOCH_HISTORY": ["--schedd_job_epoch_history", "-epoch", "-epochs"],
     "READ_POOLS": ["--collectors"],
     "READ_SCHEDDS": ["--schedds"],
     "READ_STARTDS": ["--startds"],
