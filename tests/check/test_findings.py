@@ -33,6 +33,8 @@ SURE = [
     ("output = out\nmax_idle = 1\nqueue 5", "several jobs would overwrite out"),
     ("transfer_output_files = r.csv\nqueue 2", "rename it for each job with transfer_output_remaps"),
     ("input = data.csv\noutput = data.csv", "this would overwrite the job's input"),
+    ("requirements = Cpus > 1 || Data != UNDEFINED", "!= undefined is never true; write =!= undefined"),
+    ("periodic_hold = ExitCode==undefined", "== undefined is never true; write =?= undefined"),
     ("output = ~/out", "write $ENV(HOME)"),
     ("arguments = $(Proces)", "$(Proces) is not defined, and so is empty. Did you mean $(process)?"),
 ]
@@ -66,6 +68,7 @@ LIKELY = [
 RIGHT = [
     "output = out.$(Process)\nerror = out.$(Process)\nlog = log\nqueue 3",
     "output = out\nerror = /dev/null",
+    'rank = (Data =!= undefined) + (Data =?= undefined) + (Name == "a != undefined")',
     "output = out.$(Process)\nmax_idle = 1\nqueue 5",
     "output = $(name).out\nqueue name in a, b",
     'transfer_output_files = r.csv\ntransfer_output_remaps = "r.csv = r$(Process).csv"\nqueue 2',

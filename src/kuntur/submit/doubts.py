@@ -51,7 +51,7 @@ class Doubts:
     def sure(self) -> list[str]:
         """Those that are certain to do harm, and that cost a submission nothing to find."""
         found = (self._unstartable(), self._overwritten(), self._tildes(), self._macros(are_near=True))
-        return list(dict.fromkeys(doubt for each in found for doubt in each))
+        return list(dict.fromkeys(doubt for each in (*found, self._never_true()) for doubt in each))
 
     def likely(self) -> list[str]:
         found = (self._macros(are_near=False), self._units(), self._quoting(), self._attributes())
@@ -144,6 +144,15 @@ class Doubts:
                 yield self.at(
                     command, "no shell reads this, so it makes a folder of that name; write $ENV(HOME)"
                 )
+
+    def _never_true(self) -> Iterator[str]:
+        for command in ("requirements", "rank", *_POLICIES):
+            text = self._raw(command)
+            if "undefined" in text.lower() and (
+                found := re.search(r"(?i)(?<!=)(==|!=)\s*undefined\b", re.sub(r'"[^"]*"', '""', text))
+            ):
+                meant = "=?=" if found[1] == "==" else "=!="
+                yield self.at(command, f"{found[1]} undefined is never true; write {meant} undefined")
 
     def _macros(self, are_near: bool) -> Iterator[str]:
         description = self._description
