@@ -192,7 +192,7 @@ class Schedd:
         self._reach().status()
 
     addUserRec = enableUserRec = disableUserRec = removeUserRec = updateUserRec = unsupported(
-        "A user record", "the access point keeps none"
+        "Changing a user record", "run condor_qusers"
     )
     queryProjectAds = addProjectRec = removeProjectRec = updateProjectRec = unsupported(
         "A project record", "the access point keeps none"
