@@ -9,6 +9,12 @@ from support.hosts import Site
 
 # The hosts share a kernel, from which MPICH would conclude that they can share memory.
 NO_SHARED_MEMORY = "environment = UCX_TLS=tcp,self"
+# Over TCP, MPICH 4.0 with UCX often hangs if one rank finalizes while another still serves messages.
+CALM_FINALIZE = """
+#include <mpi.h>
+#include <unistd.h>
+int MPI_Finalize(void) { MPI_Barrier(MPI_COMM_WORLD); sleep(1); return PMPI_Finalize(); }
+"""
 NODE = """
 echo "$1 $N $KIND $_CONDOR_PROCNO/$_CONDOR_NPROCS $(cat)"
 echo "$1" | condor_chirp put -mode cwa - "$_CONDOR_REMOTE_SPOOL_DIR/contact"
@@ -77,7 +83,16 @@ def test_the_example_runs_mpich_between_two_hosts_and_a_node_can_be_entered():
         alice = head.alice
         for path in (REPOSITORY / "examples/mpi").iterdir():
             shutil.copy(path, alice.folder)
-        run(compiler, "-o", alice.folder / "pi", alice.folder / "pi.c")
+        run(
+            compiler,
+            "-o",
+            alice.folder / "pi",
+            alice.folder / "pi.c",
+            "-xc",
+            "-",
+            "-xnone",
+            input=CALM_FINALIZE,
+        )
         alice.run("condor_submit", "pi.sub", "-append", "machine_count = 3", NO_SHARED_MEMORY)
         alice.finish("pi.log")
         errors = "".join(path.read_text() for path in sorted(alice.folder.glob("pi.err.*")))
