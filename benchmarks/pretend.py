@@ -31,6 +31,7 @@ _real_ads = functools.cache(first_news)
 class Tally:
     """Of all the machines."""
 
+    claims: int = 0
     claimed_cores: int = 0
     starts: Counter[JobId] = field(default_factory=Counter)
     running: int = 0
@@ -96,6 +97,7 @@ class Machine:
             news.refused.append(match.id)
             return
         self._left.subtract(wanted)
+        self._tally.claims += 1
         self._tally.claimed_cores += wanted["Cpus"]
         self._parts_made += 1
         name = f"slot1_{self._parts_made}@{self.name}"
@@ -158,6 +160,7 @@ class Machine:
             case claims.ReleaseClaim() if claim := self._claims.pop(message.claim, None):
                 amounts = {name: int(str(claim.slot[name])) for name in self._left}
                 self._left.update(amounts)
+                self._tally.claims -= 1
                 self._tally.claimed_cores -= amounts["Cpus"]
                 self._advertise(matching.Slots({}, gone=[str(claim.slot["Name"])]))
 

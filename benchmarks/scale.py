@@ -200,7 +200,6 @@ async def matching(size: int = 100_000) -> None:
             f"request_cpus = {cpus}\nrequest_memory = {cpus * random.randrange(500, 3000)}\n"
             f"requirements = Rack != {random.randrange(3 * RACKS)}\nqueue {150 // cpus}"
         )
-    await manager.settled()
     manager.process.suspend()  # so that it meets all the demand at once
     await submit(clusters)
     await access_point.settled()
@@ -209,8 +208,8 @@ async def matching(size: int = 100_000) -> None:
     await until(lambda: tally.claimed_cores >= 0.99 * sum(cores), "the pool filled")
     report("pretend_fill_s", time.perf_counter() - start)
     report("pretend_fill_cm_cpu_s", manager.cpu_s() - before_s)
-    await access_point.settled()
-    await manager.settled()
+    await until(lambda: time.perf_counter() > tally.last_match_at + 1, "the matches ended")
+    await until(lambda: tally.running == tally.claims, "each claim got a job")
     report("pretend_fill_jobs", tally.running)
     report("pretend_fill_cm_peak_mb", manager.peak_mb())
     report("pretend_new_job_match_ms", 1000 * statistics.median([await match_new_job(n) for n in range(5)]))
