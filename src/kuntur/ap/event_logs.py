@@ -21,7 +21,9 @@ from kuntur.transfer.agents.base import CHORE_ERRORS
 from kuntur.transfer.chores import event_logs as chores
 from kuntur.transfer.faults import AgentLostError
 
-SYNC_AFTER_S = 1.0
+SYNC_AFTER_S, SYNC_AFTER_MAX_S = 1.0, 30.0
+SYNCS_PER_S = 50
+"""When more logs are in use, each waits longer, or their syncs would crowd out the queue's commits."""
 RETRY_FIRST_S, RETRY_MAX_S = 0.25, 10.0
 GIVE_UP_AFTER_S = 24 * 3600
 WAIT_MAX_S = 20.0
@@ -140,7 +142,7 @@ class EventLogs:
         # The mark outlasts the last event by a moment. After that no event of ours can have the same text as
         # an earlier one, since events carry the time, and so a search may start from the beginning.
         while True:
-            await asyncio.sleep(SYNC_AFTER_S)
+            await asyncio.sleep(min(max(SYNC_AFTER_S, len(self._logs) / SYNCS_PER_S), SYNC_AFTER_MAX_S))
             if not log.unsynced and not log.unwritten:
                 break
             await self._sync(log)
