@@ -153,3 +153,8 @@ def test_a_refused_reconfig_leaves_the_old_policy_in_force(pool):
     assert "START is not a ClassAd expression" in refusal.stderr
     pool.submit("executable = /bin/true\nlog = log\nqueue")
     pool.finish("log")
+
+
+def test_every_machine_counts_its_gpus_even_if_it_has_none(make_pool):
+    pool = make_pool("NUM_CPUS = 1")
+    assert pool.output("condor_status", "-af", "GPUs == TotalSlotGPUs && TotalGPUs >= 0") == "true"

@@ -13,6 +13,7 @@ from kuntur.ep.values import arguments
 from kuntur.gpus import has_driver
 
 PATIENCE_S = 60
+_NO_GPUS = Ad({"DetectedGPUs": 0})
 
 
 class Inventories:
@@ -29,16 +30,20 @@ class Inventories:
             for name, setting in declared.items()
             if is_inventory(setting)
         }
-        if "GPUs" not in declared and _wants_detection(config) and has_driver():
-            options = arguments(config, "STARTD_DETECT_GPUS")
-            command = [os.path.join(config.text("LIBEXEC"), "condor_gpu_discovery")]
-            command += ["-properties"] if literal_truth(config.text("STARTD_DETECT_GPUS")) else options
-            try:
-                found["GPUs"] = self._run(config, "STARTD_DETECT_GPUS", command)
-            except ConfigError as error:  # nobody asked for them, so the cores are offered all the same
-                logging.warning("Offering no GPUs: %s", error)
-                found["GPUs"] = self._printed[tuple(command)] = Ad({"DetectedGPUs": 0})
+        if "GPUs" not in declared and _wants_detection(config):
+            found["GPUs"] = self._detect_gpus(config) if has_driver() else _NO_GPUS
         return found
+
+    def _detect_gpus(self, config: Config) -> Ad:
+        options = arguments(config, "STARTD_DETECT_GPUS")
+        command = [os.path.join(config.text("LIBEXEC"), "condor_gpu_discovery")]
+        command += ["-properties"] if literal_truth(config.text("STARTD_DETECT_GPUS")) else options
+        try:
+            return self._run(config, "STARTD_DETECT_GPUS", command)
+        except ConfigError as error:  # nobody asked for them, so the cores are offered all the same
+            logging.warning("Offering no GPUs: %s", error)
+            self._printed[tuple(command)] = _NO_GPUS
+            return _NO_GPUS
 
     def _run(self, config: Config, setting: str, command: list[str]) -> Ad:
         if tuple(command) in self._printed:

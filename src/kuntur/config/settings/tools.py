@@ -15,4 +15,5 @@ SETTINGS: tuple[Setting, ...] = (
         "true",
         "Whether condor_q, given no job or owner, leaves out other users' jobs. Root always sees all.",
     ),
+    Setting("TOOL_LOG", "path", "", "Where the Python API's `enable_log` writes."),
 )
