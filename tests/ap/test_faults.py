@@ -112,3 +112,11 @@ def test_a_local_machine_that_is_shutting_down_gets_no_more_jobs(desk):
     desk.attach(local=True)
     desk.wait(1)
     assert desk.runs == ["1.0.1", "1.0.2"]
+
+
+def test_a_claim_that_was_won_by_rank_goes_to_a_job_of_that_rank(desk):
+    desk.core.demand.receive(matching.Significant(["project"]))
+    desk.submit()
+    desk.submit(Project='"comets"')
+    desk.offer(Rank='TARGET.Project =?= "comets"', CurrentRank=1.0)
+    assert desk.runs == ["2.0.1"]

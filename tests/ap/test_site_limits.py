@@ -4,6 +4,7 @@ import pytest
 from support.desk import Desk
 
 from kuntur.ap.core.users import edit_users
+from kuntur.model.clock import Now
 from kuntur.model.errors import Refused
 from kuntur.protocol import claims, matching
 from kuntur.protocol.requests import EditUsers
@@ -47,6 +48,16 @@ def test_an_evicted_job_cools_down_even_through_a_restart(tmp_path):
     desk.wait(49)
     assert "SYSTEM_ON_VACATE_COOL_DOWN" in desk.show("PhaseReason") and wanted(desk) == 0
     desk.wait(1)
+    assert wanted(desk) == 1
+
+
+def test_a_clock_that_is_set_back_does_not_lengthen_a_cool_down(tmp_path):
+    desk = Desk(tmp_path, SYSTEM_ON_VACATE_COOL_DOWN="3")
+    desk.submit()
+    desk.offer()
+    desk.end(claims.Evicted("the owner is back"))
+    desk.now = Now(desk.now.wall - 2000, desk.now.steady)
+    desk.wait(3)
     assert wanted(desk) == 1
 
 

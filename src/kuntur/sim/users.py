@@ -154,6 +154,10 @@ class Users(Process):
             if isinstance(request, Edit):
                 await access_point.change(commands.edit(request, user))
                 return
+            # A vacated parallel job runs again even if its nodes all end before they can be told.
+            found = access_point.core.queue.clusters.get(cluster)
+            if found and found.gang and request.action in (Action.VACATE, Action.VACATE_FAST):
+                self._ledger.stopped.add(found.gang.leader.attempt_id)
             acted = await access_point.change(commands.act(request, user))
             if is_removal and named != str(cluster) and acted.results[named] is ActionResult.SUCCESS:
                 self._referee.removed(access_point, JobId(*map(int, named.split("."))))

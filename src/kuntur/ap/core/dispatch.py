@@ -18,6 +18,7 @@ from kuntur.classad import (
     ERROR,
     UNDEFINED,
     Ad,
+    Expr,
     ParseError,
     Stored,
     accepts,
@@ -66,9 +67,8 @@ class Dispatch:
         self._steps_spent, passed_over = 0, self._searches.pop(claim, set())
         fitting = self._fitting(claim, shapes, passed_over)
         shape = next(fitting, None)
-        if shape and match is not None and len(shapes) > 1 and self._is_too_large(claim, shape):
-            # It was cut for a larger job, which a smaller one must not cheat of it.
-            shape = next((each for each in fitting if not self._is_too_large(claim, each)), shape)
+        if shape and match is not None and len(shapes) > 1 and self._is_for_another(claim, shape):
+            shape = next((each for each in fitting if not self._is_for_another(claim, each)), shape)
         if shape is None and self._steps_spent > SLICE_STEPS:
             claim.match, free = match, self._machines.free_claims  # it stays free for another turn
             self._searches = {each: ids for each, ids in self._searches.items() if each in free}
@@ -187,6 +187,20 @@ class Dispatch:
             meets = truth(parse(str(constraint)).evaluate(job, None, self._queue.context)) is True
         self._steps_spent += tab.spent
         return meets
+
+    def _is_for_another(self, claim: Claim, shape: Shape) -> bool:
+        """Whether a new claim was matched for a job that is larger, or that the machine ranks higher.
+
+        The first must not be cheated of it, and the second would preempt for it again and again.
+        """
+        if self._is_too_large(claim, shape):
+            return True
+        if not isinstance(claim.slot.lookup("rank"), Expr):
+            return False
+        with Tab(self._queue.context, SLICE_STEPS) as tab:
+            rank = claim.slot.evaluate("Rank", shape.first, self._queue.context)
+        self._steps_spent += tab.spent
+        return (rank if isinstance(rank, int | float) else 0) < claim.slot.real("CurrentRank")
 
     def _is_too_large(self, claim: Claim, shape: Shape) -> bool:
         """Whether the slot was cut for a larger job, so that reusing it would leave resources idle."""

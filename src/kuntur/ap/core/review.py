@@ -207,6 +207,9 @@ class Review:
             self._outcomes.complete_without_running(job, code, signal)
             return False
         if (rest_s := job.number("JobCoolDownExpiration", context) - queue.now.wall) > 0:
+            if job.number("LastVacateTime", context) > queue.now.wall:  # the clock has been set back
+                queue.set(job, {"JobCoolDownExpiration": None})
+                return False
             reason = "SYSTEM_ON_VACATE_COOL_DOWN has it rest after its eviction, until JobCoolDownExpiration"
             job.wait = Wait(Phase.BACKING_OFF, queue.now.steady + min(rest_s, WALL_CLOCK_TRUST_S), reason)
             queue.alarms.set(job, job.wait.until)
