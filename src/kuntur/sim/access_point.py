@@ -6,6 +6,8 @@ from collections.abc import Generator
 from random import Random
 from typing import TypeVar
 
+from msgspec.structs import replace
+
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import Batch
 from kuntur.ap.core.demand import HOME
@@ -100,7 +102,8 @@ class AccessPoint(Process):
         earlier = self.store.find_submission(submission.id, user)
         if earlier:
             return earlier[1]
-        return (await self.change(self.core.submissions.submit(submission, user))).jobs
+        received = replace(submission, jobs=list(submission.jobs))  # the core uses them up
+        return (await self.change(self.core.submissions.submit(received, user))).jobs
 
     async def change(self, slices: Generator[None, None, Result]) -> Result:
         while True:
