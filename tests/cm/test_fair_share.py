@@ -104,6 +104,15 @@ def test_a_lease_ends_by_itself_even_across_a_restart():
     assert site.running == {"ann": 3}
 
 
+def test_a_clock_that_is_set_back_at_most_doubles_a_lease():
+    site = Site("", 4)
+    site.edit("ceiling", "ann", 1, duration_s=20)
+    site.submit("ann", 9)
+    site.manager.host.wall_error_s -= 3000
+    site.wait(41)
+    assert site.running == {"ann": 4}
+
+
 def test_priority_decays_while_the_central_manager_is_down():
     site = Site("PRIORITY_HALFLIFE = 100")
     site.edit("priority", "ann", 40)

@@ -131,3 +131,10 @@ def test_an_entry_point_can_route_to_its_own_pool(tmp_path):
     desk = Desk(tmp_path, "use ROLE : CE(pool)")
     desk.submit(AcctGroup='"astro"', RoutedFromJobId='"9.9"')
     assert desk.show("JobUniverse", "ProjectName", "RoutedFromJobId", job="2.0") == (5, "astro", "1.0")
+
+
+def test_a_route_to_the_parallel_universe_holds_the_job(tmp_path):
+    desk = Desk(tmp_path, routes("SET JobUniverse 11"))
+    desk.submit()
+    assert "cannot be routed to the parallel universe" in desk.show("HoldReason")
+    assert list(desk.core.queue.clusters) == [1]

@@ -6,6 +6,7 @@ from support import run
 from support.commands import call
 
 from kuntur.sim.__main__ import main
+from kuntur.sim.story import told
 from kuntur.sim.trial import Trial, failure_of
 
 SEEDS, SEEDS_PER_TEST = 300, 50
@@ -36,6 +37,15 @@ print(*(stories[seed] for seed in range(12)))
     )
     assert one.splitlines() == other.splitlines()
     assert " kill " in one and " completed in epoch " in one
+
+
+def test_a_submission_is_whole_again_for_the_next_trial(monkeypatch):
+    monkeypatch.setattr("kuntur.sim.users._KINDS", [("noop_job = $(Process) == 0", "0")])
+    trials = [Trial(0, keeps_story=True) for _ in range(2)]
+    for trial in trials:
+        trial.run()
+    first, second = (list(map(told, trial.world.story)) for trial in trials)
+    assert first == second
 
 
 def test_keeping_the_story_does_not_change_it():

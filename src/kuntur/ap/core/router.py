@@ -166,6 +166,8 @@ class Router:
         route.transform.carry_out(ad, self._queue.context, macros=macros)
         for transform in routing.after:
             transform.apply(ad, self._queue.context, macros=macros)
+        if ad.evaluate("JobUniverse", None, self._queue.context) == Universe.PARALLEL:
+            raise Refused("A job cannot be routed to the parallel universe")
 
     def _begin(self, job: Job, route: str, cluster: int) -> None:
         attempt = Attempt(f"route {route}", str(cluster), "", route, self._queue.now.wall, 0, "routed")

@@ -19,6 +19,7 @@ _Amount = Annotated[float, msgspec.Meta(ge=0)]
 class Lease(msgspec.Struct):
     ends_at: float
     """By the wall clock, since it outlasts a reboot."""
+    duration_s: float
     then: float | None
 
 
@@ -132,5 +133,5 @@ class Account:
         elif name in leases:
             raise Refused(f"{self.name} already has a lease on its {name}: cancel that first", 409)
         else:
-            leases[name] = Lease(now.wall + duration_s, getattr(self.record, name))
+            leases[name] = Lease(now.wall + duration_s, duration_s, getattr(self.record, name))
         setattr(self.record, name, value)

@@ -17,6 +17,8 @@ from kuntur.protocol.accounts import Edit
 
 RECOUNT_S = 5.0
 """After a restart, long enough for every machine that is up to dial again."""
+LEASE_LOOK_S = 60.0
+"""The clock may be set, so a lease is looked at this often, and never has more left than its duration."""
 
 
 class Saved(msgspec.Struct):
@@ -215,5 +217,6 @@ class Books:
                         account.end_lease(name)
                         self.changes += 1
                     else:
-                        ends.append(self._now.steady + lease.ends_at - self._now.wall)
+                        lease.ends_at = min(lease.ends_at, self._now.wall + lease.duration_s)
+                        ends.append(self._now.steady + min(lease.ends_at - self._now.wall, LEASE_LOOK_S))
         self._leases_end_at, self.has_more_room = min(ends, default=None), True
