@@ -1,15 +1,17 @@
 """The benchmarks still run and report their figures. What the figures are is no test's business."""
 
+import json
 import sys
 
 from support import run
 from support.components import REPOSITORY
 
 
-def test_each_workload_runs_at_a_small_size():
+def test_each_workload_runs_at_a_small_size(tmp_path):
     sizes = ["turnaround=1", "throughput=5", "sandboxed=5", "bigfile=2", "queue=20", "running=3"]
-    done = run(sys.executable, REPOSITORY / "benchmarks/compare.py", "--only", "Kuntur", *sizes)
-    assert {line.split()[0] for line in done.stdout.splitlines()} >= {
+    options = ["--only=Kuntur", "--repeats=1", f"--output={tmp_path}/bench.json"]
+    run(sys.executable, REPOSITORY / "benchmarks/compare.py", *options, *sizes, timeout=280)
+    assert json.loads((tmp_path / "bench.json").read_text())["figures"].keys() >= {
         "turnaround_s",
         "throughput_jobs_per_s",
         "sandboxed_jobs_per_s",
