@@ -8,6 +8,7 @@ The machines are those of pretend.py, so figures that involve them start with `p
 
 import asyncio
 import gc
+import logging
 import os
 import resource
 import statistics
@@ -87,22 +88,19 @@ async def submit(clusters: list[str]) -> None:
     await asyncio.to_thread(run, "condor_submit", "job.sub")
 
 
-def ask_about(job: str) -> float:
-    """How long a query for one job takes, without a command's start-up."""
-    access_point = AccessPoint(load())
-    start = time.perf_counter()
+def ask_about(access_point: AccessPoint, job: str) -> None:
     (ad,) = access_point.query(Selection([job])).ads()
     assert f"{ad['ClusterId']}.{ad['ProcId']}" == job
-    return time.perf_counter() - start
 
 
 def probe(jobs: list[str]) -> list[float]:
     """Ask on a fixed schedule. A query counts from when it was due, so a stall delays all that it would."""
-    start, waits = time.perf_counter(), []
+    access_point, start, waits = AccessPoint(load()), time.perf_counter(), []
     for number, job in enumerate(jobs):
         due = start + number / PROBES_PER_S
         time.sleep(max(0, due - time.perf_counter()))
-        waits.append(max(0, time.perf_counter() - due) + ask_about(job))
+        ask_about(access_point, job)
+        waits.append(time.perf_counter() - due)
     return waits
 
 
@@ -114,7 +112,7 @@ def restart_access_point(job: str) -> float:
     old.wait()
     while True:
         try:
-            ask_about(job)
+            ask_about(AccessPoint(load()), job)
             return time.perf_counter() - start
         except Unreachable:
             assert time.perf_counter() - start < LIMIT_S, "the access point did not come back"
@@ -273,6 +271,7 @@ WORKLOADS = {workload.__name__: workload for workload in (queued, running, match
 def main(arguments: list[str]) -> int:
     if arguments[:1] == [INSIDE]:
         name, _, size = arguments[1].partition("=")
+        logging.disable(logging.WARNING)  # each machine would say that the access point is restarting
         gc.disable()  # the machines' pauses are not the pool's
         uvloop.run(WORKLOADS[name](*([int(size)] if size else [])))
         return 0
