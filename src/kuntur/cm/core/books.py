@@ -133,10 +133,13 @@ class Books:
 
     def await_return(self, held: list[tuple[str, Limits]], absence_s: float) -> None:
         """A machine has dropped out, whose root slots had jobs that used these limits."""
+        # One that restarts quickly is back on a new link before its old one is known to be dead.
+        present = {slot.name for slot in self._pool.roots} if held else set()
         for root, limits in held:
-            self._absent.setdefault(root, []).append(limits)
-            self.limits.add(limits, 1)
-            self._returns.set(root, self._now.steady + absence_s)
+            if root not in present:
+                self._absent.setdefault(root, []).append(limits)
+                self.limits.add(limits, 1)
+                self._returns.set(root, self._now.steady + absence_s)
 
     def promise(self, choice: Choice, sign: int) -> None:
         self._of(choice.charge.negotiator).shares.add(choice.charge, sign, "pending")
