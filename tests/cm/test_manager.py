@@ -150,3 +150,11 @@ def test_only_a_missing_machine_is_summoned(manager):
     for name in ("host", "ep@host"):
         manager.core.on_demand(AP, matching.Missing([name]), manager.now)
     assert manager.core.step(manager.now) == [(EP, matching.Summons("there"))]
+
+
+def test_a_machine_that_is_back_before_its_old_link_drops_holds_no_limit(manager):
+    manager.slots(s={"State": '"Claimed"', "RemoteUser": '"ann@lab"', "ConcurrencyLimits": '"solver"'})
+    assert any(manager.core.books.limits.amounts.values())
+    manager.core.on_slots(EP + 1, matching.Slots({"s": wire(STATIC | {"Name": '"s"'})}), manager.now)
+    manager.core.on_machine_gone(EP, manager.now)
+    assert not any(manager.core.books.limits.amounts.values())
