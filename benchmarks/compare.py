@@ -126,6 +126,7 @@ def describe(systems: list[str]) -> Results:
 
 
 def main() -> int:
+    os.environ["_CONDOR_DOCKER"] = ""  # or each pool's self-test would use this machine's own daemon
     listing = "\n".join(f"  {name:<12}{workload.__doc__}" for name, workload in WORKLOADS.items())
     parser = argparse.ArgumentParser(
         description=__doc__, epilog=f"workloads:\n{listing}", formatter_class=argparse.RawTextHelpFormatter

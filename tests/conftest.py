@@ -43,6 +43,7 @@ def private_home(tmp_path_factory):
         for name in list(os.environ):
             if name.upper().startswith(("_CONDOR_", "CONDOR_")):
                 patch.delenv(name)
+        patch.setenv("_CONDOR_DOCKER", "")  # or each pool's self-test would use this machine's own daemon
         patch.setenv("HOME", str(home))
         patch.setenv("KUNTUR_HOME", str(home / "kuntur"))
         patch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)

@@ -110,13 +110,13 @@ def test_a_throttling_registry_is_waited_for_and_the_cache_stays_bounded(pool):
 
 def test_dockers_command_line_is_one_that_podman_takes(alice):
     """No Docker daemon can run here."""
-    settings = f"PODMAN =\nDOCKER = {PODMAN}\nDOCKER_EXTRA_ARGUMENTS = --userns=keep-id\n"
+    settings = alice.write("docker.config", "PODMAN =\nDOCKER_EXTRA_ARGUMENTS = --userns=keep-id\n")
     alice.run(*PODMAN.split(), "import", "-q", "image.tar", "localhost/here")
     lines = ["universe = docker", "docker_image = localhost/here", "docker_network_type = none"]
     lines += ["executable = /bin/cat", "transfer_executable = false", "arguments = /etc/flavour"]
     alice.write("docker.sub", "\n".join([*lines, "output = docker.out", "log = docker.log", "queue"]))
     script = "condor_submit docker.sub && condor_wait -wait 90 docker.log"
-    alice.run("kuntur", "pool", "exec", "-c", alice.write("docker.config", settings), "sh", "-c", script)
+    alice.run("kuntur", "pool", "exec", "-c", settings, "sh", "-c", script, env={"_CONDOR_DOCKER": PODMAN})
     assert (alice.folder / "docker.out").read_text() == "two\n"
 
 

@@ -110,9 +110,9 @@ def test_reconfig_returns_once_taken_or_says_who_refused(pool):
     pool.reconfigure("START = true")
     assert "ep" in pids(pool)
 
-    pool.reconfigure("DAEMON_LIST = MASTER, SCHEDD, JOB_ROUTER")
+    pool.reconfigure("DAEMON_LIST = MASTER, SCHEDD, GANGLIAD")
     wait_until(lambda: [role["name"] for role in pool.roles()] == ["master", "ap"])
-    assert "JOB_ROUTER, which is not supported" in pool.output("kuntur", "pool", "status")
+    assert "GANGLIAD, which is not supported" in pool.output("kuntur", "pool", "status")
 
 
 def test_the_local_pair_starts_only_when_a_job_needs_it(pool):

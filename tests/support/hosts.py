@@ -43,7 +43,7 @@ class Account(Pool):
         self.host, self.name = host, name
         self.home = f"/srv/home/{name}"
         self.folder = host.path(self.home)
-        self.environ = {"PATH": _PATH, "HOME": self.home, "LANG": "C.UTF-8"}
+        self.environ = {"PATH": _PATH, "HOME": self.home, "LANG": "C.UTF-8", "_CONDOR_DOCKER": ""}
 
     def command(self, *command):
         ids = [f"--reuid={self.name}", f"--regid={self.name}", "--init-groups"]
