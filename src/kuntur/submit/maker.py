@@ -54,7 +54,7 @@ class JobMaker:
         self._enter(0)
         self._draft = draft = Draft(description, checks, queue.origin)
         self._first: dict[str, Stored] = {}
-        self._traces = [self._trace(rule) for rule in rules_for(draft)]
+        self._traces = [self._trace(rule) for rule in rules_for(draft, self._keys)]
         self.ad = Ad((draft.spellings[key], value) for key, value in self._first.items())
         self.ad["ClusterId"] = cluster
         # The attributes that may differ between jobs, and the rules to redo, each with the ad as the

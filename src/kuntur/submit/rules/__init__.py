@@ -12,7 +12,7 @@ from kuntur.submit.rules import bookkeeping, custom, policy, program, requiremen
 Rule = Callable[[Draft], object]
 
 
-def rules_for(job: Draft) -> list[Rule]:
+def rules_for(job: Draft, queue_variables: list[str]) -> list[Rule]:
     """Each command that stands alone is a rule of its own, so that it alone is redone when it varies."""
     keys = list(job.description.values)
     direct = [name for name in job.given if BY_NAME[name].is_direct and not SECTION_OF[name].universe]
@@ -21,7 +21,7 @@ def rules_for(job: Draft) -> list[Rule]:
     sections = [SECTION_OF[name] for name in job.given]
     if any(
         each.lacks or each is CREDENTIALS or each is launched.CONTAINERS for each in sections
-    ) or _names_another_universe(job):
+    ) or _may_name_another_universe(job, queue_variables):
         from kuntur.submit.rules import credentials, universes
 
         special = [universes.particulars, credentials.proxy, credentials.tokens, credentials.oauth_services]
@@ -66,7 +66,10 @@ def rules_for(job: Draft) -> list[Rule]:
     ]
 
 
-def _names_another_universe(job: Draft) -> bool:
-    written = [job.description.values[key] for key in job.given.get("universe", ())]
+def _may_name_another_universe(job: Draft, queue_variables: list[str]) -> bool:
+    keys = job.given.get("universe", ())
+    if any(key in queue_variables for key in keys):
+        return True
+    written = [job.description.values[key] for key in keys]
     names = (name.lower() for name in (*written, job.settings["DEFAULT_UNIVERSE"]))
     return any(name not in ("", "vanilla", "local", "scheduler") for name in names)
