@@ -4,11 +4,12 @@ from random import Random
 
 import pytest
 from support.desk import SLOT, wire
-from support.grid_desk import DOWN, GRID, Site
+from support.grid_desk import GRID, Site
 
 from kuntur.grid.terms import UNUSED
 from kuntur.model.errors import Refused
 from kuntur.protocol import claims, matching
+from kuntur.sim.batch_system import DOWN
 
 
 @pytest.mark.parametrize("seed", range(16))

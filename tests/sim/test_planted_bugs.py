@@ -5,15 +5,18 @@ import re
 import pytest
 
 from kuntur.ap.core import attempts
+from kuntur.ap.core.grid import Grid
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
+from kuntur.ap.core.router import Router
 from kuntur.ap.store import Store
 from kuntur.ep.core.custody import Custody
 from kuntur.ep.core.slots import SlotTable
+from kuntur.protocol.claims import Exited
 from kuntur.sim import event_logs
 from kuntur.sim.__main__ import replay
 from kuntur.sim.access_point import AccessPoint
-from kuntur.sim.trial import Trial, failure_of
+from kuntur.sim.trial import ELSEWHERE_EVERY, Trial, failure_of
 
 SEEDS_MAX = 300
 
@@ -74,6 +77,24 @@ def lose_the_jobs_of_a_commit(patch):
     patch.setattr(Store, "commit", commit)
 
 
+def submit_again_what_was_not_recorded(patch):
+    real = Grid._judge
+
+    def judge(self, site, task, seen):
+        real(self, site, task, seen if task.job.lookup("gridjobid") else None)
+
+    patch.setattr(Grid, "_judge", judge)
+
+
+def leave_ended_tasks_in_the_batch_system(patch):
+    real = Grid._orders
+    patch.setattr(Grid, "_orders", lambda self, site: real(self, site)._replace(forget=[]))
+
+
+def ignore_the_exit_code_of_a_routed_copy(patch):
+    patch.setattr(Router, "_exit_of", lambda self, copy: Exited(7))
+
+
 BUGS = {
     tell_before_committing: "sent out before it was committed",
     ignore_the_epoch: "a result was accepted that",
@@ -84,10 +105,16 @@ BUGS = {
     complete_before_outputs_are_in_place: "accepted without output",
     lose_the_jobs_of_a_commit: "came back as",
 }
+BUGS_ELSEWHERE = {
+    submit_again_what_was_not_recorded: "was submitted twice",
+    leave_ended_tasks_in_the_batch_system: "the batch system is left with",
+    ignore_the_exit_code_of_a_routed_copy: "a result was accepted that",
+}
+BUGS |= BUGS_ELSEWHERE
 
 
-def first_seed_that_fails_with(complaint):
-    for seed in range(SEEDS_MAX):
+def first_seed_that_fails_with(complaint, step):
+    for seed in range(0, SEEDS_MAX * step, step):
         if re.search(complaint, str(failure_of(Trial(seed)))):
             return seed
     return None
@@ -96,7 +123,7 @@ def first_seed_that_fails_with(complaint):
 @pytest.mark.parametrize("plant", BUGS, ids=lambda plant: plant.__name__)
 def test_a_planted_bug_is_caught_and_its_seed_replays(plant, monkeypatch, capsys):
     plant(monkeypatch)
-    seed = first_seed_that_fails_with(BUGS[plant])
+    seed = first_seed_that_fails_with(BUGS[plant], ELSEWHERE_EVERY if plant in BUGS_ELSEWHERE else 1)
     assert seed is not None
     assert replay(seed) == 1
     assert re.search(f"AssertionError: .*({BUGS[plant]})", capsys.readouterr().out)

@@ -1,21 +1,21 @@
 """The access point's core, with the test playing the other batch system."""
 
-from collections import Counter
+import functools
 
-from kuntur.ap.core.grid_sites import Collect, Submit, Survey
-from kuntur.grid.terms import Sighting, Trouble
+from kuntur.ap.core.grid_sites import Survey
+from kuntur.sim.batch_system import BatchSystem
 from support.desk import Desk
 
 GRID = {"JobUniverse": 9, "GridResource": '"batch slurm"'}
-DOWN = Trouble("no controller")
 
 
-class Site(Desk):
+class Site(Desk, BatchSystem):
     """Errands wait in `errands` until the test has them done."""
 
     def __init__(self, folder, config=""):
-        self.tasks, self.taken, self.trouble, self.surveys = {}, Counter(), None, 0
-        super().__init__(folder, config)
+        self.surveys = 0
+        BatchSystem.__init__(self)
+        Desk.__init__(self, folder, config)
 
     def restart(self):
         self.errands, self._core = [], None
@@ -35,27 +35,8 @@ class Site(Desk):
 
     def do(self, errand):
         """Do it there, and return what tells the core."""
-        grid, trouble = self.core.delegation.grid, self.trouble
-        if isinstance(errand, Survey):
-            self.surveys += 1
-            for tag in (*errand.orders.warn, *errand.orders.kill) if not trouble else ():
-                if tag in self.tasks:
-                    self.become(tag, "failed")
-            for tag in errand.orders.forget if not trouble else ():
-                self.tasks.pop(tag, None)
-            found = {} if trouble else dict(self.tasks)
-            return lambda: grid.surveyed(errand.site, found, trouble)
-        tag = errand.task.tag
-        if isinstance(errand, Collect):
-            return lambda: grid.collected(errand.site, errand.task, [], trouble)
-        assert isinstance(errand, Submit)
-        if not trouble:
-            self.taken[tag] += 1
-            self.tasks[tag] = Sighting("queued", str(len(self.taken)))
-        return lambda: grid.submitted(errand.site, errand.task, str(len(self.taken)), trouble)
-
-    def become(self, tag, state, code=0):
-        self.tasks[tag] = self.tasks[tag]._replace(state=state, code=code)
+        self.surveys += isinstance(errand, Survey)
+        return functools.partial(self.answer(errand).give, self.core.delegation.grid)
 
     def all_become(self, state, code=0):
         for tag in self.tasks:

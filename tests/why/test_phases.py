@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from support.asking import Scenes, said_at
 from support.desk import Desk
-from support.grid_desk import DOWN, GRID, Site
+from support.grid_desk import GRID, Site
 
 from kuntur.classad import Ad, parse
 from kuntur.client.why import phases
@@ -16,6 +16,7 @@ from kuntur.model.holds import HoldCode
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Direction, Move, TransferStep
 from kuntur.protocol.claims import Declined, Exited, Failed
+from kuntur.sim.batch_system import DOWN
 
 scenes = Scenes()
 

@@ -13,6 +13,8 @@ PING_FAILED, NO_ACCESS = 1, 2
 UNUSED = 3
 """The exit code of a pilot that never had a job."""
 
+TaskState = Literal["unsent", "queued", "running", "exited", "failed", "lost", "missing"]
+
 _ADDRESS = re.compile(r"[\w\[][\w.@:\[\]-]{0,255}", re.ASCII)
 
 
@@ -57,7 +59,7 @@ class Place(NamedTuple):
 class Sighting(NamedTuple):
     """How a task stands."""
 
-    state: Literal["unsent", "queued", "running", "exited", "failed", "lost", "missing"]
+    state: TaskState
     """A `lost` task may well run next time, and a `failed` one will not. A `missing` one has left neither
     a result nor a reason, though a network file system may yet show them."""
     id: str = ""

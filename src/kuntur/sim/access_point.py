@@ -2,7 +2,7 @@
 
 import functools
 import sqlite3
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from random import Random
 from typing import TypeVar
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from kuntur.ap.core.access_point import AccessPointCore
 from kuntur.ap.core.batch import Batch
 from kuntur.ap.core.demand import HOME
+from kuntur.ap.core.grid_sites import Errand
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.store import Chunk, Mark, Store
 from kuntur.protocol import claims, matching
@@ -47,6 +48,8 @@ class AccessPoint(Process):
         self.local_machine: list[Process] = []
         """What the master starts when it is asked for somewhere to run local jobs."""
         self.flocks_to: list[str] = []
+        self.on_errand: Callable[[Errand], object] = lambda _: None
+        """Without another batch system to see to these, grid jobs wait."""
         self._network, self._manager = network, manager
 
     def boot(self) -> None:
@@ -184,6 +187,8 @@ class AccessPoint(Process):
             if end := self._links.get(number):
                 self.step("send")
                 end.send(message)
+        for errand in batch.errands:
+            self.on_errand(errand)
         if batch.wants_local_machine:
             for process in self.local_machine:
                 process.start()

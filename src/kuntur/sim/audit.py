@@ -6,11 +6,11 @@ from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.job import COMPLETED
 from kuntur.eventlog import EventType
 from kuntur.eventlog.records import split_records
-from kuntur.model.ids import JobId
+from kuntur.model.ids import AttemptId, JobId
 from kuntur.sim.access_point import AccessPoint
 from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.execution_point import ExecutionPoint
-from kuntur.sim.referee import Ledger
+from kuntur.sim.referee import Fate, Ledger
 
 _ENDS = (EventType.JOB_TERMINATED, EventType.JOB_ABORTED)
 
@@ -25,7 +25,7 @@ def audit_logs(access_point: AccessPoint, ledger: Ledger) -> None:
             types[JobId(record.cluster, record.proc)].append(record.type)
     for job, seen in ledger.departed.items():
         log = types[job]
-        if seen.is_follower:
+        if seen.is_follower or job.cluster in ledger.delegated.originals:
             assert not log, f"{job} has events of its own"
             continue
         is_sound = log[:1] == [EventType.SUBMIT] and log.count(EventType.SUBMIT) == 1
@@ -44,11 +44,19 @@ def audit_results(access_point: AccessPoint, ledger: Ledger) -> None:
     )
     for job, seen in ledger.departed.items():
         if seen.status == COMPLETED and seen.epoch:
-            fate = next(each for attempt, each in ledger.fates.items() if attempt == (*job, seen.epoch))
-            assert fate.is_accepted, f"{job} completed without a result"
-            output = access_point.files.outputs.get(str(job))
-            is_right = output and output.attempt == fate.sandbox.attempt and output.is_whole
-            assert is_right or not fate.sandbox.transfers, f"the output of {job} is not its last attempt's"
+            _audit_result(access_point, ledger, AttemptId(*job, seen.epoch))
+
+
+def _audit_result(access_point: AccessPoint, ledger: Ledger, attempt: AttemptId) -> None:
+    job, fate = attempt.job, ledger.fates.get(attempt) or ledger.delegated.tasks.get(attempt)
+    if fate is None:  # the output is its routed copy's
+        assert ledger.delegated.has_result_of_copy(job), f"{job} completed without a result"
+        return
+    assert fate.is_accepted, f"{job} completed without a result"
+    output = access_point.files.outputs.get(str(job))
+    is_right = output and output.attempt == attempt and output.is_whole
+    has_none = isinstance(fate, Fate) and not fate.sandbox.transfers
+    assert is_right or has_none, f"the output of {job} is not its last attempt's"
 
 
 def audit_access_point(access_point: AccessPoint) -> None:
@@ -59,6 +67,8 @@ def audit_access_point(access_point: AccessPoint) -> None:
         claims=[claim for machine in core.machines.by_name.values() for claim in machine.claims],
         absent_machines=[name for name, machine in core.machines.by_name.items() if machine.link is None],
         shapes=core.queue.shapes.by_id,
+        grid_sites=list(core.delegation.grid.sites),
+        routed_jobs=list(core.delegation.router.originals),
         alarms=len(core.queue.alarms),
         staged_files=[name for name, output in access_point.files.staged.items() if not output.is_orphan],
         **{

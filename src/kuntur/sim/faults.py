@@ -73,6 +73,9 @@ class Faults(Process):
         if machine.is_up:
             machine.after(self.world.between(0.0001, 1), say)
 
+    def crash_before(self, victim: Process, step: str) -> None:
+        victim.fuse = Fuse(step, 0, functools.partial(self._kill, [victim]))
+
     def heal(self) -> None:
         """Let nothing more go wrong."""
         self._kinds = []

@@ -89,6 +89,13 @@ class JobFiles:
             del self._uploads[attempt]
         self._note(attempt, secret, Direction.OUTPUT, TransferStep.FINISHED)
 
+    def fetch(self, attempt: AttemptId) -> Move:
+        """Stage the output of an attempt that ran in another batch system."""
+        move = Move(_staged_name(attempt), str(attempt.job))
+        self._process.step("stage")
+        self.staged[move.staged] = Output(attempt, is_whole=True)
+        return move
+
     async def _transfer(self, attempt: AttemptId, secret: str, direction: Direction) -> None:
         self._note(attempt, secret, direction, TransferStep.STARTED)
         await Sleep(self._world.between(0.001, self.transfer_max_s))

@@ -10,6 +10,7 @@ from kuntur.model.ids import AttemptId, JobId
 from kuntur.model.states import JobStatus
 from kuntur.protocol.claims import Stop
 from kuntur.sim.access_point import AccessPoint
+from kuntur.sim.delegated import Delegated, copies_among
 from kuntur.sim.network import REDIAL_MAX_S
 from kuntur.sim.observer import Observer
 from kuntur.sim.sandboxes import Sandbox
@@ -46,6 +47,7 @@ class Ledger:
         self.fates: dict[AttemptId, Fate] = {}
         self.stopped: set[AttemptId] = set()
         """An attempt may be stopped before it has reached its machine, and so before it has a fate."""
+        self.delegated = Delegated()
 
     def latest(self, job: JobId) -> Seen | None:
         return self.queue.get(job) or self.departed.get(job)
@@ -105,15 +107,22 @@ class Referee(Observer):
 
     def decided(self, access_point: AccessPoint, batch: Batch) -> Callable[[], None]:
         queue, departed = _see(_jobs_of(access_point)), _see(batch.departed)
-        return lambda: self._committed(access_point, batch, queue, departed)
+        copies = copies_among([*_jobs_of(access_point), *batch.departed])
+
+        def on_commit() -> None:
+            delegated = self.ledger(access_point).delegated
+            delegated.note_copies(copies)
+            self._committed(access_point, batch, queue, departed)
+            delegated.check_copies(job for job in queue if queue[job].status not in (COMPLETED, REMOVED))
+
+        return on_commit
 
     def delivered(self, access_point: AccessPoint, attempt: AttemptId, is_whole: bool) -> None:
         ledger = self.ledger(access_point)
-        fate, seen = ledger.fates[attempt], ledger.latest(attempt.job)
+        fate, seen = ledger.delegated.tasks.get(attempt) or ledger.fates[attempt], ledger.latest(attempt.job)
+        run = fate.sandbox.run if isinstance(fate, Fate) else attempt
         assert is_whole, f"the output of {attempt} was not whole when it was put in place"
-        assert seen and seen.epoch == fate.sandbox.run.epoch, (
-            f"the output of {attempt} is stale, and was put in place"
-        )
+        assert seen and seen.epoch == run.epoch, f"the output of {attempt} is stale, and was put in place"
         fate.is_delivered = True
 
     def opened(self, sandbox: Sandbox) -> None:
@@ -169,27 +178,32 @@ class Referee(Observer):
                 assert job not in ledger.departed, f"{job} came back after it had left the queue"
                 access_point.note("commits", job, now.status.name.lower(), "in epoch", now.epoch)
                 if before:
-                    self._judge(ledger.fates.get(AttemptId(*job, before.epoch)), job, before, now)
+                    self._judge(ledger, job, before, now)
         assert not ledger.queue, f"{list(map(str, ledger.queue))} vanished"
         for job, now in departed.items():
             assert now.status in (COMPLETED, REMOVED), f"{job} left the queue without ending"
         ledger.queue = queue
         ledger.departed |= departed
 
-    def _judge(self, fate: Fate | None, job: JobId, before: Seen, now: Seen) -> None:
-        """`fate` is that of the attempt that was the job's latest before."""
+    def _judge(self, ledger: Ledger, job: JobId, before: Seen, now: Seen) -> None:
         attempt = AttemptId(*job, before.epoch)
+        fate = ledger.fates.get(attempt)
         if before.status in (COMPLETED, REMOVED):
             assert now.status in (before.status, REMOVED), f"{job} went on after its end"
+        if not fate:
+            if now.completions != before.completions:
+                ledger.delegated.accept(attempt, now.exit_code)
+            ledger.delegated.judge(attempt, now.holds != before.holds, now.epoch != before.epoch)
+            return
         if now.completions != before.completions:
-            assert fate and fate.code is not None, f"a result was accepted that {attempt} did not produce"
+            assert fate.code is not None, f"a result was accepted that {attempt} did not produce"
             assert not fate.is_accepted, f"the result of {attempt} was accepted twice"
             assert now.exit_code == fate.code, f"{attempt} exited with {fate.code}, not {now.exit_code}"
             assert fate.is_delivered or not fate.sandbox.transfers, f"{attempt} was accepted without output"
             fate.is_accepted = True
-        if fate and now.holds != before.holds:
+        if now.holds != before.holds:
             fate.was_held = True
-        if now.epoch == before.epoch or not fate or fate.is_accepted or fate.is_spoiled:
+        if now.epoch == before.epoch or fate.is_accepted or fate.is_spoiled:
             return
         if (nodes := fate.sandbox.job.integer("CurrentHosts")) > 1:
             self._judge_nodes(fate, nodes)

@@ -2,16 +2,20 @@
 
 import functools
 from collections.abc import Callable, Coroutine
+from random import Random
 from typing import Any
 
+from kuntur.model.ids import JobId
 from kuntur.sim import audit, sharing
+from kuntur.sim.access_point import AccessPoint
 from kuntur.sim.central_manager import CentralManager
 from kuntur.sim.faults import Faults
 from kuntur.sim.network import Network
+from kuntur.sim.other_cluster import GRID, ROUTES, WAYS, OtherCluster
 from kuntur.sim.pool import Pool
 from kuntur.sim.referee import Referee
 from kuntur.sim.sandboxes import Sandbox
-from kuntur.sim.users import Users
+from kuntur.sim.users import KINDS_ELSEWHERE, Users
 from kuntur.sim.world import World
 
 STORM_S = 40.0
@@ -21,6 +25,8 @@ TIDY_EVERY_S = 30.0
 SETTLE_S = 125.0
 """Longer than any role waits before it lets go of something."""
 STEPS_MAX = 100_000
+ELSEWHERE_EVERY = 10
+"""Seeds that this divides have another batch system and a job router."""
 
 _LEASES_S = (12, 20, 45, 2400)
 _WHOLE_SLOTS = "ENABLE_CLAIMABLE_PARTITIONABLE_SLOTS = true\nMAX_PARTITIONABLE_SLOT_CLAIM_TIME = 30\n"
@@ -71,7 +77,8 @@ class Trial:
         self.world = world = World(seed, keeps_story)
         self._referee = Referee(world)
         self._pool = Pool(Network(world, world.between(0.001, 0.1)), self._referee)
-        self._build()
+        has_other_cluster = seed % ELSEWHERE_EVERY == 0
+        self._build(ROUTES if has_other_cluster else "")
         self._faults = Faults(self._pool, self._referee)
         self._ambushes = world.random.randint(0, 4)
         lease_s = world.random.choice(_LEASES_S)
@@ -79,24 +86,30 @@ class Trial:
             access_point: Users(self._pool.network, self._referee, access_point, lease_s)
             for access_point in self._pool.access_points.values()
         }
+        self._other_cluster = (
+            self._add_other_cluster(Random(f"{seed} elsewhere")) if has_other_cluster else None
+        )
 
     def run(self) -> None:
         """Raises AssertionError if a promise is broken, and whatever a core raises."""
         try:
             self._storm()
             self._drain()
+            self._sweep()
             self._audit()
         finally:
             self._pool.close()
             for users in self._users.values():
                 users.kill()
+            if self._other_cluster:
+                self._other_cluster.kill()
 
-    def _build(self) -> None:
+    def _build(self, routes: str) -> None:
         world, pool, choose = self.world, self._pool, self.world.random.choice
         early = choose(("", "NEGOTIATOR_CONSIDER_EARLY_PREEMPTION = true\n"))
         pool.add_manager(choose(("hub", "ap1")), early + choose(sharing.MANAGERS))
         for host in ("ap1", "ap2")[: choose((1, 1, 1, 2))]:
-            access_point = pool.add_access_point(host, choose(_ACCESS_POINTS))
+            access_point = pool.add_access_point(host, routes + choose(_ACCESS_POINTS))
             access_point.commit_max_s = world.between(0.001, 0.2)
             access_point.files.transfer_max_s = world.between(0.01, 10)
         # The first machine can run any job. One on an access point's host is under the same master.
@@ -123,21 +136,44 @@ class Trial:
             access_point.flocks_to.append(manager.name)
         return manager
 
+    def _add_other_cluster(self, random: Random) -> OtherCluster:
+        cluster = OtherCluster(self._faults, self._referee, random)
+
+        def ambush(access_point: AccessPoint, job: JobId) -> None:
+            if self.world.time < STORM_S and random.random() < 0.25:
+                meddle = functools.partial(Users.meddle, job=job)
+                self._ask(random.uniform(0, 3), meddle, self._users[access_point])
+
+        cluster.on_turning_point = ambush
+        for access_point in self._users:
+            cluster.serve(access_point)
+        for _ in range(random.randint(1, 3)):
+            commands, codes = random.choice(KINDS_ELSEWHERE)
+            kind = f"{random.choice(WAYS)}\n{commands}", codes
+            self._submit_at(random.random() * STORM_S / 2, functools.partial(Users.submit, kind=kind))
+        return cluster
+
+    def _submit_at(self, moment: float, submit: Callable[[Users], Coroutine[Any, Any, None]]) -> None:
+        world, faults, random = self.world, self._faults, self.world.random
+        self._ask(moment, submit)
+        # Most happens just after a submission, so that is when much should go wrong.
+        for _ in range(random.randint(0, 3)):
+            faults.after(moment + world.between(0.001, STORM_S / 2), faults.strike)
+        for _ in range(random.randint(0, 2)):
+            self._ask(moment + world.between(0.01, STORM_S / 2), Users.meddle)
+
     def _storm(self) -> None:
         world, faults, random = self.world, self._faults, self.world.random
         faults.favour_some()
         self._referee.on_turning_point = self._ambush
         for moment in [random.random() * STORM_S / 2 for _ in range(random.randint(1, 3))]:
-            self._ask(moment, Users.submit)
-            # Most happens just after a submission, so that is when much should go wrong.
-            for _ in range(random.randint(0, 3)):
-                faults.after(moment + world.between(0.001, STORM_S / 2), faults.strike)
-            for _ in range(random.randint(0, 2)):
-                self._ask(moment + world.between(0.01, STORM_S / 2), Users.meddle)
+            self._submit_at(moment, Users.submit)
         world.run_until(STORM_S, STEPS_MAX)
         world.note("trial", "heals the pool")
         self._ambushes = 0
         faults.heal()
+        if self._other_cluster:
+            self._other_cluster.heal()
         while world.time < faults.quiet_at:
             world.run_until(faults.quiet_at, STEPS_MAX)
 
@@ -174,6 +210,18 @@ class Trial:
             world.run_until(world.time + TIDY_EVERY_S, STEPS_MAX)
         world.note("trial", "has seen all work end")
         world.run_until(world.time + SETTLE_S, STEPS_MAX)
+
+    def _sweep(self) -> None:
+        """Those who have something left in the other batch system use it once more. Then nothing may be."""
+        cluster = self._other_cluster
+        if not cluster or not (left := cluster.leftovers()):
+            return
+        for access_point, owner in dict.fromkeys(sent[:2] for sent in left.values()):
+            assert cluster.may_have_litter_of(access_point), f"the batch system is left with {list(left)}"
+            users = self._users[access_point]
+            users.begin(users.submit((GRID, "0"), owner))
+        self._drain()
+        assert not cluster.leftovers(), f"the batch system is left with {list(cluster.leftovers())}"
 
     def _unfinished(self) -> list[str]:
         unfinished = [f"{users.name} are busy" for users in self._users.values() if users.tasks]

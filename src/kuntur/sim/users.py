@@ -57,6 +57,18 @@ _KINDS = (
     ("noop_job = $(Process) == 0", "0"),
     ("skip_if_dataflow = true", "0"),
 )
+KINDS_ELSEWHERE = (
+    ("", "0"),
+    ("", "0 1"),
+    ("max_retries = 2", "0 1"),
+    ("max_materialize = 2", "0"),
+    ("on_exit_hold = ExitCode != 0\nperiodic_release = true", "0 1"),
+    ("periodic_hold = JobStatus == 2 && NumHolds =?= undefined", "0"),
+    ("periodic_remove = JobStatus == 2 && time() - EnteredCurrentStatus > 4", "0"),
+    ("leave_in_queue = true", "0"),
+    ("hold = true", "0"),
+)
+"""What a grid job or a routed one may have besides."""
 _EDITS: tuple[Changes, ...] = ({"JobPrio": 5}, {"RequestMemory": 500}, {"RequestCpus": 1}, {"Color": "red"})
 _ACTIONS = (*Action, Action.HOLD, Action.RELEASE, Action.RELEASE, Action.CONTINUE)
 
@@ -74,9 +86,9 @@ class Users(Process):
         self._tampered: set[int] = set()
         """The clusters that somebody has tried to remove whole."""
 
-    async def submit(self) -> None:
+    async def submit(self, kind: tuple[str, str] | None = None, user: str | None = None) -> None:
         choose, access_point = self.world.random.choice, self._access_point
-        (commands, codes), user = choose(_KINDS), choose(NAMES)
+        (commands, codes), user = kind or choose(_KINDS), user or choose(NAMES)
         files = "" if "universe" in commands else choose(_FILES)
         lines = [_USUAL, f"job_lease_duration = {self._lease_s}", files, commands]
         lines += [
@@ -120,6 +132,8 @@ class Users(Process):
         for job, seen in list(self._ledger.queue.items()):
             if seen.has_attempt:
                 action = Action.CONTINUE
+            elif job.cluster in self._ledger.delegated.originals:
+                continue  # the router has to see to its copies
             elif seen.status == HELD:
                 action = Action.REMOVE if self._cannot_start(job) else Action.RELEASE
             elif seen.status in (COMPLETED, REMOVED):
@@ -140,7 +154,8 @@ class Users(Process):
         return job is not None and job.lookup("cmd") == "/bin/missing"
 
     async def _ask(self, cluster: int, request: Act | Edit) -> None:
-        access_point, user, (named,) = self._access_point, self._owners[cluster], request.ids
+        access_point, delegated, (named,) = self._access_point, self._ledger.delegated, request.ids
+        user = self._owners[delegated.original(JobId(cluster, 0)).cluster]
         is_removal = isinstance(request, Act) and request.action in (
             Action.REMOVE,
             Action.TRANSFER_AND_REMOVE,
@@ -154,10 +169,14 @@ class Users(Process):
             if isinstance(request, Edit):
                 await access_point.change(commands.edit(request, user))
                 return
-            # A vacated parallel job runs again even if its nodes all end before they can be told.
             found = access_point.core.queue.clusters.get(cluster)
-            if found and found.gang and request.action in (Action.VACATE, Action.VACATE_FAST):
-                self._ledger.stopped.add(found.gang.leader.attempt_id)
+            if request.action in (Action.VACATE, Action.VACATE_FAST):
+                delegated.vacated.add(cluster)
+                # A vacated parallel job runs again even if its nodes all end before they can be told.
+                if found and found.gang:
+                    self._ledger.stopped.add(found.gang.leader.attempt_id)
+            elif request.action is Action.FORCE_REMOVE:
+                delegated.forced.add(cluster)
             acted = await access_point.change(commands.act(request, user))
             if is_removal and named != str(cluster) and acted.results[named] is ActionResult.SUCCESS:
                 self._referee.removed(access_point, JobId(*map(int, named.split("."))))
