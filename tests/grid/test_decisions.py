@@ -3,12 +3,13 @@
 from random import Random
 
 import pytest
-from support.desk import SLOT, wire
+from support.desk import SLOT, finish, wire
 from support.grid_desk import GRID, Site
 
 from kuntur.grid.terms import UNUSED
 from kuntur.model.errors import Refused
-from kuntur.protocol import claims, matching
+from kuntur.model.states import Action
+from kuntur.protocol import claims, matching, requests
 from kuntur.sim.batch_system import DOWN
 
 
@@ -104,6 +105,18 @@ def test_a_grid_job_cannot_be_suspended_or_name_another_kind_of_system(tmp_path)
     assert site.act("suspend", "1.0").results == {"1.0": "bad_status"}
     with pytest.raises(Refused, match="'batch lsf' is not supported"):
         site.submit(JobUniverse=9, GridResource='"batch lsf"')
+
+
+def test_a_routed_copy_that_is_released_before_it_has_stopped_is_evicted_once(tmp_path):
+    route = "JOB_ROUTER_ROUTE_NAMES = Near\nJOB_ROUTER_ROUTE_Near = UNIVERSE vanilla"
+    site = Site(tmp_path, f"DAEMON_LIST = SCHEDD JOB_ROUTER\n{route}")
+    site.submit()
+    site.offer()
+    site.start()
+    site.act("hold", "2.0")
+    finish(site.core.commands.act(requests.Act(action=Action.RELEASE, ids=["2.0"]), "ann"))
+    site.core.at(site.now).take_batch()  # one only, since a router that spins would never settle
+    assert (site.job().epoch, site.show("JobStatus", "NumVacates")) == (2, (1, 1))
 
 
 class TestAnnex:

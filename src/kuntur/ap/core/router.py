@@ -98,7 +98,8 @@ class Router:
         else:
             detail = f": {explain(copy)[1]}" if copy.attempt or copy.wait else ""
             self._elsewhere.note(job, f"the route {route} has made it job {copy.id}{detail}")
-            if copy.attempt and copy.attempt.started_at is not None:
+            # One that is idle again keeps its last attempt until that has stopped.
+            if copy.status != IDLE and copy.attempt and copy.attempt.started_at is not None:
                 self._elsewhere.run(job, copy.attempt.usage)
                 self._loads[route].idle.discard(job)
 
