@@ -79,10 +79,12 @@ def audit_access_point(access_point: AccessPoint) -> None:
 
 
 def audit_machine(machine: ExecutionPoint) -> None:
+    # After a power cut, a local one may be back without its keeper, whose listing says what to clear away.
+    has_tidied = machine.is_up and machine.keeper.is_up
     _nothing_left(
         machine.name,
         claims=machine.is_up and machine.core.summary()["claims"],
-        sandboxes=machine.is_up and list(machine.sandboxes.on_disk),
+        sandboxes=has_tidied and list(machine.sandboxes.on_disk),
         programs=list(machine.keeper.programs),
     )
 

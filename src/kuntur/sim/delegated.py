@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from kuntur.ap.core.job import Job
 from kuntur.model.ids import AttemptId, JobId
 
+EPOCHS_MAX = 100
+
 
 @dataclass
 class TaskFate:
@@ -25,6 +27,8 @@ class Delegated:
         self.vacated: set[int] = set()
         self.forced: set[int] = set()
         """The clusters that somebody has tried to remove without waiting for their tasks to stop."""
+        self._held: set[AttemptId] = set()
+        """An attempt may be held before it has reached the batch system."""
         self._copy_codes: dict[int, object] = {}
         self._accepted_copies: set[int] = set()
 
@@ -63,10 +67,14 @@ class Delegated:
         return any(self.originals[cluster] == job for cluster in self._accepted_copies)
 
     def judge(self, attempt: AttemptId, was_held: bool, runs_again: bool) -> None:
-        if task := self.tasks.get(attempt):
-            task.is_spoiled |= was_held or attempt.cluster in self.vacated
-            is_excused = task.is_spoiled or task.is_accepted
-            assert is_excused or not runs_again, f"{attempt} is sent again, though nothing was wrong with it"
+        is_routed = attempt.job in self.originals.values()
+        assert not is_routed or attempt.epoch < EPOCHS_MAX, f"the router is spinning on {attempt.job}"
+        if was_held:
+            self._held.add(attempt)
+        if runs_again and (task := self.tasks.get(attempt)):
+            is_stopped = attempt in self._held or attempt.cluster in self.vacated
+            is_excused = is_stopped or task.is_spoiled or task.is_accepted
+            assert is_excused, f"{attempt} is sent again, though nothing was wrong with it"
 
 
 def copies_among(jobs: Iterable[Job]) -> dict[int, tuple[JobId, object]]:
