@@ -4,6 +4,7 @@ import re
 
 from support.components import REPOSITORY
 
+OF_THE_WHOLE_PRODUCT = {"benchmarks", "conformance", "examples", "faults"}  # CONTRIBUTING.md names them
 POSSESSIVE_GROUP = re.compile(r"(?<![(\\])\)(?:[*+?]|\{[\d,]+\})\+")
 
 
@@ -17,3 +18,9 @@ def test_no_regular_expression_has_a_possessive_group():
         if POSSESSIVE_GROUP.search(line)
     ]
     assert not found
+
+
+def test_each_folder_of_tests_is_named_after_a_package():
+    tests, package = REPOSITORY / "tests", REPOSITORY / "src/kuntur"
+    folders = {path.parent.relative_to(tests).as_posix() for path in tests.rglob("test_*.py")}
+    assert {name for name in folders if not (package / name).is_dir()} == OF_THE_WHOLE_PRODUCT
