@@ -73,6 +73,12 @@ class Faults(Process):
         if machine.is_up:
             machine.after(self.world.between(0.0001, 1), say)
 
+    def strand(self, sandbox: Sandbox) -> None:
+        """If the job is long enough for it to matter, its machine is unplugged for about a lease."""
+        lease_s, run_s = sandbox.job.real("JobLeaseDuration"), float(sandbox.job.text("Args").split()[0])
+        if self._kinds and lease_s < min(2 * run_s, OUTAGE_MAX_S):
+            self._unplug(sandbox.machine, lease_s * self.world.between(0.7, 1.5))
+
     def crash_before(self, victim: Process, step: str) -> None:
         victim.fuse = Fuse(step, 0, functools.partial(self._kill, [victim]))
 
@@ -85,8 +91,8 @@ class Faults(Process):
         for host in self._pool.hosts.values():
             host.file_failure_rate = host.wall_error_s = 0
 
-    def _outage_s(self, processes: list[Process], is_freeze: bool = False) -> float:
-        seconds = (
+    def _outage_s(self, processes: list[Process], is_freeze: bool = False, seconds: float = 0) -> float:
+        seconds = seconds or (
             self.world.between(0.05, 2) if self.world.chance(0.5) else self.world.between(2, OUTAGE_MAX_S)
         )
         self._referee.troubled(processes, seconds, is_freeze)
@@ -139,9 +145,9 @@ class Faults(Process):
         host.frozen_until = max(host.frozen_until, self.world.time + seconds)
         self._time_out_links(host, seconds)
 
-    def _unplug(self, victim: Process) -> None:
+    def _unplug(self, victim: Process, seconds: float = 0) -> None:
         host = victim.host
-        seconds = self._outage_s(host.processes)
+        seconds = self._outage_s(host.processes, seconds=seconds)
         self.note("unplug", host.name, f"for {seconds:.2f} s")
         host.unplugged_until = max(host.unplugged_until, self.world.time + seconds)
         self._time_out_links(host, seconds)

@@ -182,6 +182,8 @@ class Trial:
         world = self.world
         if sandbox.attempt.epoch > 1 and world.chance(0.2):
             self._faults.echo(sandbox)
+        if world.chance(0.2):
+            self._faults.after(world.between(0.5, 5), functools.partial(self._faults.strand, sandbox))
         if not self._ambushes or world.chance(0.5):
             return
         self._ambushes -= 1
