@@ -1,6 +1,6 @@
 """Orders of events that the simulator found to matter."""
 
-from kuntur.model.states import Action, ActionResult
+from kuntur.model.states import Action, ActionResult, Phase
 from kuntur.model.transfers import Move
 from kuntur.protocol import claims, matching
 
@@ -120,3 +120,12 @@ def test_a_claim_that_was_won_by_rank_goes_to_a_job_of_that_rank(desk):
     desk.submit(Project='"comets"')
     desk.offer(Rank='TARGET.Project =?= "comets"', CurrentRank=1.0)
     assert desk.runs == ["2.0.1"]
+
+
+def test_a_job_continues_that_was_suspended_and_continued_while_its_machine_went_unheard(desk):
+    claim = run_one(desk)
+    desk.act("suspend", "1.0")
+    desk.unlink()
+    desk.act("continue", "1.0")
+    desk.attach([claim], [desk.report(phase=Phase.SUSPENDED)])
+    assert desk.messages(claims.Continue) == [claims.Continue(desk.job().attempt_id)]

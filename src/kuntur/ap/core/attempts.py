@@ -149,13 +149,14 @@ class Attempts:
             machines.local = machine
         for claim in attach.claims:
             self._add_claim(machine, claim)
-        listed = {report.attempt for report in attach.reports}
+        phases = {report.attempt: report.phase for report in attach.reports}
         for job in list(machine.jobs):
-            self._rejoin(machine, job, job.attempt_id in listed)
+            self._rejoin(machine, job, phases.get(job.attempt_id))
         for report in attach.reports:
             self._report(machine, report)
 
-    def _rejoin(self, machine: Machine, job: Job, is_there: bool) -> None:
+    def _rejoin(self, machine: Machine, job: Job, phase: Phase | None) -> None:
+        """`phase` is what the machine says of the job, if it has it."""
         attempt, machines = job.attempt, self._machines
         assert attempt
         if claim := machine.claims.get(attempt.claim):
@@ -163,7 +164,7 @@ class Attempts:
             del machines.free_claims[claim]
         if attempt.outcome:
             return
-        if not is_there:
+        if phase is None:
             lost = protocol.Evicted(f"{machine.name} came back without the job")
             never_sent = protocol.Declined(f"the link to {machine.name} dropped before the job had started")
             self._outcomes.conclude(job, lost if attempt.started_at or attempt.disconnected else never_sent)
@@ -177,7 +178,7 @@ class Attempts:
             machines.send(machine, attempt.stop)
         elif attempt.wants_suspension:
             machines.send(machine, protocol.Suspend(job.attempt_id))
-        elif job.status == SUSPENDED:
+        elif phase is Phase.SUSPENDED:
             machines.send(machine, protocol.Continue(job.attempt_id))
 
     def _detach(self, machine: Machine) -> None:
