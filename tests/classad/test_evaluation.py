@@ -142,5 +142,5 @@ def test_a_syntax_error_says_where_and_why(text, message):
 
 
 def test_the_manual_names_every_function():
-    manual = (Path(__file__).parents[2] / "docs" / "classads.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/classads.md").read_text()
     assert {function.name for function in FUNCTIONS.values()} <= set(re.findall(r"`(\w+)", manual))

@@ -173,6 +173,6 @@ def test_a_program_has_a_pool_of_its_own(tmp_path):
 @pytest.mark.filterwarnings("error")
 def test_the_manuals_example_runs(schedd, capsys):
     page = (REPOSITORY / "docs/python.md").read_text()
-    exec(re.search(r"(?s)```python\n(.*?)```", page)[1], {})
+    exec(re.search(r"(?s)```python run\n(.*?)```", page)[1], {})
     assert sorted(capsys.readouterr().out.splitlines()) == ["0 exited with 0", "1 exited with 0"]
     assert Path("blue.out").read_text() == "blue\n"

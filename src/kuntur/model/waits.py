@@ -30,4 +30,4 @@ class Wait(NamedTuple):
     text: str
     """For the job's owner, to follow "it waits because"."""
     facts: dict[str, str | float]
-    """The names and numbers behind the text. docs/sharing.md lists them for each cause."""
+    """The names and numbers behind the text. docs/troubleshooting.md lists them for each cause."""

@@ -1,4 +1,4 @@
-"""Waits, shares and utilization, as data. docs/simulate.md describes each field."""
+"""Waits, shares and utilization, as data. docs/trying-a-policy.md describes each field."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The file that describes machines and work. docs/simulate.md has its format."""
+"""The file that describes machines and work. docs/trying-a-policy.md has its format."""
 
 import functools
 import itertools

@@ -7,7 +7,7 @@ from kuntur.config.settings.setting import Setting
 _INTRODUCTION = """\
 # Settings
 
-These are the settings that Kuntur acts on. [Configuration](../configuration.md) says how to write them, and
+These are the settings that Kuntur acts on. [Configuration](configuration.md) says how to write them, and
 what becomes of HTCondor's others. A part in angle brackets stands for a name or number of your choice.
 
 `python -m kuntur.config.settings.page` prints this page from the table in `src/kuntur/config/settings/`.
