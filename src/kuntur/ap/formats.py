@@ -2,6 +2,7 @@
 
 import os
 
+from kuntur.model.files import replace_file
 from kuntur.model.formats import refuse_if_newer
 
 QUEUE_FILE = "queue.db"
@@ -26,11 +27,7 @@ def read_format(spool: str) -> int | None:
 
 
 def write_format(spool: str) -> None:
-    path = os.path.join(spool, FORMAT_FILE)
-    with open(f"{path}.new", "w") as file:
-        print(SPOOL_FORMAT, file=file, flush=True)
-        os.fsync(file)
-    os.replace(file.name, path)
+    replace_file(os.path.join(spool, FORMAT_FILE), b"%d\n" % SPOOL_FORMAT)
 
 
 def has_had_a_queue(spool: str) -> bool:

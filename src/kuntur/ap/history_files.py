@@ -15,6 +15,7 @@ from kuntur.classad.formats import to_long
 from kuntur.config import Config
 from kuntur.eventlog.history import EpochFile, HistoryFile
 from kuntur.model.errors import Refused
+from kuntur.model.files import replace_file
 from kuntur.net.tasks import background, now
 from kuntur.protocol.requests import Selection
 
@@ -106,11 +107,8 @@ class HistoryFiles:
                 ends[file.path] = Mark(status.st_ino, status.st_size, 0)
         for kinds, ad in ads if targets.per_job_folder else ():
             if kinds & RecordKind.DEPARTURE:
-                name = f"history.{ad['ClusterId']}.{ad['ProcId']}"
-                unfinished = os.path.join(targets.per_job_folder, f".{name}.tmp")
-                with open(unfinished, "w", encoding="utf-8", errors="surrogateescape") as one:
-                    one.write(to_long(ad))
-                os.replace(unfinished, os.path.join(targets.per_job_folder, name))
+                path = os.path.join(targets.per_job_folder, f"history.{ad['ClusterId']}.{ad['ProcId']}")
+                replace_file(path, to_long(ad).encode(errors="surrogateescape"), is_durable=False)
         return ends
 
 

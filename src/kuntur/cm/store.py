@@ -1,6 +1,5 @@
 """The file that keeps the accounts. It is replaced whole, so a crash leaves the old or the new."""
 
-import contextlib
 import os
 import time
 
@@ -8,6 +7,7 @@ import msgspec
 
 from kuntur.cm.core.books import Saved
 from kuntur.model.errors import KunturError
+from kuntur.model.files import replace_file
 from kuntur.model.formats import refuse_if_newer
 
 ACCOUNTS_FILE = "accounts.json"
@@ -47,18 +47,6 @@ def replace_accounts(spool: str, saved: Saved) -> str | None:
 
 
 def write_accounts(folder: str, content: bytes) -> None:
-    path = os.path.join(folder, ACCOUNTS_FILE)
-    with contextlib.suppress(FileNotFoundError):
-        os.remove(f"{path}.new")
-    with open(f"{path}.new", "xb") as file:
-        if os.geteuid() == 0:  # a restore, whose file the central manager must be able to read
-            os.fchown(file.fileno(), os.stat(folder).st_uid, -1)
-        file.write(content)
-        file.flush()
-        os.fsync(file)
-    os.replace(file.name, path)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    # Root restores, and the central manager must be able to read the result.
+    owner = os.stat(folder).st_uid if os.geteuid() == 0 else -1
+    replace_file(os.path.join(folder, ACCOUNTS_FILE), content, owner=owner)

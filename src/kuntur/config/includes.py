@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 from kuntur.config.errors import ConfigError, excerpt
 from kuntur.config.lines import MAX_FILE_CHARACTERS, read_text
+from kuntur.model.files import replace_file
 
 COMMAND_SECONDS = 60
 
@@ -34,7 +35,7 @@ def fetch(options: str, target: str, environ: Mapping[str, str], warn: Callable[
         if cache and status:
             return ""
         if cache:
-            _write_cache(cache, output)
+            replace_file(cache, output, is_durable=False)  # another command may be reading it
         return output.decode("utf-8", "surrogateescape")
     except OSError as error:
         if optional:
@@ -70,11 +71,3 @@ def _run(command: str, environ: Mapping[str, str]) -> tuple[bytes, int]:
             raise ConfigError(f"{excerpt(command)} ran for more than {COMMAND_SECONDS} seconds") from None
         finally:
             process.kill()
-
-
-def _write_cache(path: str, output: bytes) -> None:
-    """By renaming, since another command may be reading the same configuration."""
-    partial = f"{path}.{os.getpid()}"
-    with open(partial, "wb") as file:
-        file.write(output)
-    os.replace(partial, path)

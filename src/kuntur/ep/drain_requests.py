@@ -14,6 +14,7 @@ from kuntur.config import Config
 from kuntur.ep.core import events
 from kuntur.ep.core.actions import AfterDrain
 from kuntur.model.errors import KunturError, Refused
+from kuntur.model.files import replace_file
 from kuntur.net.serving import IDENTITY, answer, read
 from kuntur.net.tasks import background
 
@@ -44,8 +45,7 @@ class DrainRequests:
         self._tell(drain)
         drain.check = None
         try:
-            with open(self._path, "wb") as file:
-                file.write(msgspec.json.encode(drain))
+            replace_file(self._path, msgspec.json.encode(drain), is_durable=False)
         except OSError as error:
             logging.warning("The drain would not outlast a crash: %s", error)
         return answer({"id": drain.id})

@@ -16,13 +16,13 @@ from typing import IO
 from kuntur.grid.adapter import refusal
 from kuntur.grid.terms import Trouble, TroubleError
 from kuntur.model.arguments import arguments_of, environment_of
+from kuntur.model.files import sync_descriptor
 from kuntur.model.holds import HoldCode
 from kuntur.transfer.faults import Fault, TransferError, reading, writing
 from kuntur.transfer.listing import is_plain_name, list_folder, list_inputs
 from kuntur.transfer.parcel import CHUNK_BYTES, Entry, Source, open_regular
 from kuntur.transfer.plan import STDERR, STDOUT, Listed, Plan, base_name
 from kuntur.transfer.staging import Staging
-from kuntur.transfer.unpacking import sync_descriptor
 
 # What only an execution point can do for a job, by the attribute that asks for it.
 _BEYOND = {

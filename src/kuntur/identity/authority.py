@@ -14,9 +14,9 @@ from kuntur.config import Config
 from kuntur.config.addresses import pool_address, public_address, split_address
 from kuntur.identity import certificates, tokens
 from kuntur.identity.certificates import DER, PEM, Holder
-from kuntur.identity.files import replace_file
 from kuntur.identity.membership import Membership, membership_folder
 from kuntur.model.errors import KunturError, Refused
+from kuntur.model.files import replace_file
 from kuntur.model.formats import refuse_if_newer
 from kuntur.model.identity import MACHINE_LEVELS, Level
 from kuntur.model.tls import ROLE_DOMAIN, role_name

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-from kuntur.identity.files import replace_file
+from kuntur.model.files import replace_file
 from kuntur.model.identity import Level
 
 AUTHORITY_LIFETIME_S = 30 * 365 * 86400

@@ -8,7 +8,7 @@ from cryptography import x509
 
 from kuntur.config import Config
 from kuntur.identity import certificates
-from kuntur.identity.files import replace_file
+from kuntur.model.files import replace_file
 
 
 def membership_folder(config: Config, flock: str | None = None) -> str:

@@ -7,15 +7,14 @@ from functools import cache
 from typing import Any
 
 from kuntur.keeper import processes
+from kuntur.model.files import replace_file
 
 
 def write(run: str, name: str, value: object) -> None:
     """A full disk must not keep the pool from running, so a record may be missing."""
-    path = _path(run, name)
     with suppress(OSError):
-        with open(f"{path}.new", "w") as file:
-            json.dump({"boot": _boot(), "value": value}, file)
-        os.replace(f"{path}.new", path)
+        record = json.dumps({"boot": _boot(), "value": value})
+        replace_file(_path(run, name), record.encode(), is_durable=False)
 
 
 def read(run: str, name: str) -> Any:

@@ -10,6 +10,7 @@ from importlib.util import find_spec
 import kuntur
 from kuntur.aliases import PACKAGES, PCRE2_RECORD
 from kuntur.config.installation import COMMANDS_RECORD, INTERPRETER_RECORD, commands_folder, interpreter
+from kuntur.model.files import replace_file
 
 _COMMAND_PREFIXES = ("condor_", "classad_", "kuntur", "htcondor")
 _ALIAS = """\
@@ -40,10 +41,7 @@ def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
     if (pcre2 := find_spec("pcre2")) and pcre2.origin:
         _link(os.path.join(modules, PCRE2_RECORD), os.path.dirname(os.path.dirname(pcre2.origin)))
     for name in PACKAGES:
-        path = os.path.join(modules, f"{name}.py")
-        with open(_unfinished(path), "w") as file:
-            file.write(_ALIAS)
-        os.replace(file.name, path)
+        replace_file(os.path.join(modules, f"{name}.py"), _ALIAS.encode(), is_durable=False)
     return {
         "PATH": _in_front(commands, environ.get("PATH", os.defpath)),
         "PYTHONPATH": _in_front(modules, environ.get("PYTHONPATH", "")),
@@ -51,12 +49,8 @@ def make(folder: str, environ: Mapping[str, str]) -> dict[str, str]:
 
 
 def _link(path: str, target: str) -> None:
-    os.symlink(target, _unfinished(path))
-    os.replace(_unfinished(path), path)
-
-
-def _unfinished(path: str) -> str:
-    return f"{path}.{os.getpid()}"
+    os.symlink(target, unfinished := f"{path}.{os.getpid()}")
+    os.replace(unfinished, path)
 
 
 def _in_front(folder: str, search_path: str) -> str:

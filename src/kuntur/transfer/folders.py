@@ -6,10 +6,11 @@ import itertools
 import os
 import stat
 
+from kuntur.model.files import sync_folder
 from kuntur.transfer.faults import os_error
 from kuntur.transfer.listing import is_plain_name
 from kuntur.transfer.parcel import Entry
-from kuntur.transfer.unpacking import Target, sync_folder
+from kuntur.transfer.unpacking import Target
 
 
 class Folder(Target):

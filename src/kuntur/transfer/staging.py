@@ -6,13 +6,14 @@ import os
 import stat
 from collections.abc import Callable, Sequence
 
+from kuntur.model.files import sync_folder
 from kuntur.model.transfers import Move
 from kuntur.transfer.faults import Fault, os_error, writing
 from kuntur.transfer.folders import create_afresh
 from kuntur.transfer.listing import STAGED_PREFIX
 from kuntur.transfer.parcel import Entry
 from kuntur.transfer.plan import scheme_of
-from kuntur.transfer.unpacking import Target, sync_folder
+from kuntur.transfer.unpacking import Target
 
 
 class Staging(Target):

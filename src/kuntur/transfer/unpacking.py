@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from kuntur.model.errors import Refused
+from kuntur.model.files import sync_descriptor
 from kuntur.transfer.faults import Fault, os_error, writing
 from kuntur.transfer.listing import ENTRIES_MAX, is_plain_name
 from kuntur.transfer.parcel import DATA, END, ENTRY, FRAME, Ending, Entry
@@ -195,25 +196,6 @@ class Unpacker:
 
     def _fail(self, name: str, error: OSError) -> None:
         self.fault = self.fault or writing(self.target.path(name), error)
-
-
-def sync_descriptor(descriptor: int) -> None:
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if error.errno != errno.EINVAL:  # /dev/null, and folders on some file systems, have nothing to sync
-            raise
-
-
-def sync_folder(path: str) -> None:
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-    except PermissionError:  # a drop box, which may be written but not read
-        return
-    try:
-        sync_descriptor(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _decode(kind: bytes, text: bytearray) -> Entry | Ending:

@@ -22,17 +22,16 @@ from kuntur.model.credentials import (
     is_credential_name,
 )
 from kuntur.model.errors import Refused
+from kuntur.model.files import replace_file, sync_folder
 from kuntur.model.holds import HoldCode
 from kuntur.net.serving import USER, answer
 from kuntur.transfer.agents.base import Lane, Result
 from kuntur.transfer.chores.inputs import read_proxy
 from kuntur.transfer.chores.spool import make_private
 from kuntur.transfer.faults import Fault, fault_of
-from kuntur.transfer.folders import create_afresh
 from kuntur.transfer.listing import is_plain_name
 from kuntur.transfer.plan import CREDENTIALS, base_name
 from kuntur.transfer.requests import Credentials
-from kuntur.transfer.unpacking import sync_folder
 
 BODY_PATIENCE_S = 30
 
@@ -103,12 +102,7 @@ def _store(folder: str, name: str, content: bytes) -> None:
     if len(_listing(folder).keys() | {name}) > CREDENTIALS_MAX:
         raise Refused(f"A wallet holds at most {CREDENTIALS_MAX} credentials", 409)
     make_private(folder)
-    with open(create_afresh(f"{folder}/new", 0o600), "wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file)
-    os.rename(f"{folder}/new", f"{folder}/{name}{SUFFIX}")
-    sync_folder(folder)
+    replace_file(f"{folder}/{name}{SUFFIX}", content, 0o600)
 
 
 def _remove(folder: str, name: str) -> None:

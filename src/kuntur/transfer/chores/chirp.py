@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Callable
 from typing import Any
 
+from kuntur.model.files import sync_descriptor
 from kuntur.transfer.faults import os_error
 from kuntur.transfer.parcel import CHUNK_BYTES, open_regular
 from kuntur.transfer.requests import Answer, Chirp, encode
-from kuntur.transfer.unpacking import sync_descriptor
 
 OPEN_FLAGS = {"c": os.O_CREAT, "t": os.O_TRUNC, "x": os.O_EXCL}
 

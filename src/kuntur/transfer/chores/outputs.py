@@ -2,11 +2,12 @@
 
 import os
 
+from kuntur.model.files import sync_descriptor
 from kuntur.model.transfers import Move
 from kuntur.transfer.chores.parcels import Unpacked, feed
 from kuntur.transfer.plan import Plan
 from kuntur.transfer.staging import Staging, make_folders
-from kuntur.transfer.unpacking import Limit, Unpacker, sync_descriptor
+from kuntur.transfer.unpacking import Limit, Unpacker
 
 
 def staging_for(plan: Plan, spool: str, tag: str) -> Staging:

@@ -5,6 +5,7 @@ import os
 import re
 
 from kuntur.classad import Ad, ad_from_wire
+from kuntur.model.files import replace_file, sync_folder
 from kuntur.model.ids import JobId, parse_selector
 from kuntur.transfer.chores.parcels import Consignment, Packed
 from kuntur.transfer.folders import Folder, remove_tree
@@ -12,7 +13,6 @@ from kuntur.transfer.listing import Listing, list_folder
 from kuntur.transfer.parcel import Ending
 from kuntur.transfer.plan import Plan
 from kuntur.transfer.staging import make_folders
-from kuntur.transfer.unpacking import sync_folder
 
 STAMP = "spooled"
 """An empty file, whose time tells a job's input from what it wrote beside it."""
@@ -101,5 +101,4 @@ def checkpoint_numbers(folder: str) -> list[int]:
 
 def write_destination(folder: str, text: bytes) -> None:
     make_private(folder)
-    Folder(folder).write(f"{DESTINATION_FILE}.new", text, 0o600)
-    os.rename(f"{folder}/{DESTINATION_FILE}.new", f"{folder}/{DESTINATION_FILE}")
+    replace_file(f"{folder}/{DESTINATION_FILE}", text, 0o600)
