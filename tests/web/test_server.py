@@ -92,6 +92,13 @@ def test_a_dag_is_submitted_by_its_file(dashboard, pool):
     assert "Its files cannot be read here" in dashboard.get(f"/dags/{cluster}").text
 
 
+def test_a_job_is_judged_by_its_own_code_of_success(dashboard, pool):
+    job = pool.submit("shell = exit 3\nsuccess_exit_code = 3\nqueue")
+    pool.becomes("3", "condor_history", job, "-af", "ExitCode")
+    assert f"Job {job}.0 succeeded" in dashboard.get(f"/jobs/{job}.0").text
+    assert "succeeded" in dashboard.get("/jobs", tab="finished", q=job).text
+
+
 def test_a_dagman_with_bad_arguments_breaks_no_page(dashboard, pool):
     job = "universe = scheduler\nexecutable = /bin/true\nhold = true\n"
     unclosed = pool.submit(f"""{job}+Arguments = "-dag 'a.dag"\nqueue""")

@@ -10,10 +10,11 @@ from typing import Annotated
 import typer
 
 from kuntur.classad import Ad, ad_to_wire
-from kuntur.cli.condor.job_tables import job_id
 from kuntur.cli.job_lookup import Job, SkipHistory, find_job
 from kuntur.cli.verbs import Name
 from kuntur.client import AccessPoint
+from kuntur.client.job_facts import id_of
+from kuntur.client.left_output import path_of
 from kuntur.client.live_output import NOT_RUNNING, read_live
 from kuntur.config import load
 from kuntur.model.errors import KunturError, Refused
@@ -51,7 +52,7 @@ def log(
     from kuntur.eventlog.reader import EventLogReader
 
     with EventLogReader(path) as reader:
-        own = [event for event in reader.events() if f"{event.cluster}.{event.proc}" == job_id(ad)]
+        own = [event for event in reader.events() if f"{event.cluster}.{event.proc}" == id_of(ad)]
     print(json.dumps([ad_to_wire(to_ad(event)) for event in own], indent=2))
 
 
@@ -65,7 +66,7 @@ def _print_stream(access_point: AccessPoint, job: str, stream: str, follow: bool
         ):
             break
         try:
-            for piece in read_live(access_point, job_id(ad), stream, follow=follow):
+            for piece in read_live(access_point, id_of(ad), stream, follow=follow):
                 sys.stdout.buffer.write(piece)
                 sys.stdout.buffer.flush()
             return
@@ -75,16 +76,14 @@ def _print_stream(access_point: AccessPoint, job: str, stream: str, follow: bool
                 raise
         time.sleep(RETRY_S)
     if not os.path.exists(path) and not ad.integer("NumJobStarts"):
-        raise KunturError(f"Job {job_id(ad)} has not started, so it has written nothing")
+        raise KunturError(f"Job {id_of(ad)} has not started, so it has written nothing")
     _print_file(path)
 
 
 def _path(ad: Ad, command: str, name: str) -> str:
     if name in ("", os.devnull):
-        raise KunturError(
-            f"Job {job_id(ad)} has no {command} file: its submit file had no `{command} = FILE`"
-        )
-    return os.path.join(ad.text("SUBMIT_Iwd") or ad.text("Iwd"), name)
+        raise KunturError(f"Job {id_of(ad)} has no {command} file: its submit file had no `{command} = FILE`")
+    return path_of(ad, name)
 
 
 def _print_file(path: str) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from kuntur.classad import Ad
 from kuntur.cli.condor.selecting import job_id_of
-from kuntur.client import AccessPoint, Selection
+from kuntur.client import AccessPoint
 from kuntur.model.errors import KunturError
 
 Job = Annotated[
@@ -16,8 +16,7 @@ SkipHistory = Annotated[bool, typer.Option("--skip-history", help="Look only in 
 
 
 def find_job(access_point: AccessPoint, word: str, skip_history: bool = False) -> Ad:
-    selection = Selection([str(job_id_of(word))])
-    for query in (access_point.query(selection), *[access_point.history(selection, 1)] * (not skip_history)):
-        if ads := list(query.ads()):
-            return ads[0]
-    raise KunturError(f"No job found for ID {word}")
+    ad = access_point.find(str(job_id_of(word)), in_history=not skip_history)
+    if ad is None:
+        raise KunturError(f"No job found for ID {word}")
+    return ad

@@ -11,6 +11,7 @@ import typer
 from kuntur.cli.job_choice import Jobs, chosen, listed
 from kuntur.cli.verbs import Json, Name
 from kuntur.client import AccessPoint
+from kuntur.client.job_facts import id_of
 from kuntur.config import load
 from kuntur.model import wording
 from kuntur.model.errors import KunturError
@@ -33,7 +34,7 @@ def retry_jobs(
     access_point = AccessPoint(load(), name)
     ids = chosen(access_point, jobs)
     plan = retry.plan(access_point, ids)
-    held, failed = list(map(retry.id_of, plan.held)), list(map(retry.id_of, plan.failed))
+    held, failed = list(map(id_of, plan.held)), list(map(id_of, plan.failed))
     released, cluster = held, None
     if failed and not dry_run:
         cluster, warnings = retry.resubmit(access_point, plan.failed, growths)

@@ -127,6 +127,14 @@ class AccessPoint:
         }
         return Query(self.connection, "/v1/history/query", selection._asdict() | body)
 
+    def find(self, job: str, in_history: bool = True) -> Ad | None:
+        """From the queue, or else from the history. A cluster stands for any one of its jobs."""
+        selection = Selection([job])
+        ads = list(self.query(selection, 1).ads())
+        if not ads and in_history:
+            ads = list(self.history(selection, 1).ads())
+        return ads[0] if ads else None
+
     def act(self, action: Action, selection: Selection, reason: str | None = None, subcode: int = 0) -> Acted:
         """An empty selection is refused: for all jobs, give the constraint `true`."""
         body = selection._asdict() | {"action": action, "reason": reason, "subcode": subcode}

@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn
 
 from kuntur.classad import Ad, Context, Expr, Stored, parse_stored, quote, truth
 from kuntur.client import AccessPoint, CentralManager, Selection, analysis, mismatch
+from kuntur.client.job_facts import id_of
 from kuntur.client.why.waiting import MISMATCHES
 from kuntur.config import Config
 from kuntur.model import wording
@@ -83,7 +84,7 @@ def _fits(
         alike.setdefault(key, []).append(job)
     slots = mismatch.empty_slots(manager)
     for jobs in alike.values() if slots else ():
-        ids = [f"{job.integer('ClusterId')}.{job.integer('ProcId')}" for job in jobs]
+        ids = list(map(id_of, jobs))
         yield ids, jobs[0], fit(jobs[0], slots)
 
 

@@ -1,5 +1,6 @@
 """How a job is doing, as data."""
 
+import os
 from typing import Any
 
 from kuntur.classad import Ad
@@ -9,6 +10,19 @@ from kuntur.model.states import ACTIVE, JobStatus, Universe
 Facts = dict[str, Any]
 
 REASONS = {"held": "HoldReason", "removed": "RemoveReason"}
+
+
+def id_of(ad: Ad) -> str:
+    return str(JobId.of(ad))
+
+
+def has_failed(ad: Ad) -> bool:
+    """Of a job that has exited."""
+    return ad.boolean("ExitBySignal") or ad.integer("ExitCode") != ad.integer("JobSuccessExitCode")
+
+
+def is_dag(ad: Ad) -> bool:
+    return os.path.basename(ad.text("Cmd")) == "condor_dagman"
 
 
 def host_of(ad: Ad) -> str:
@@ -32,7 +46,7 @@ def facts_of(ad: Ad, now: float) -> Facts:
         return value if isinstance(value, int | float) and abs(value) < 2**63 else None
 
     return {
-        "id": str(JobId(ad.integer("ClusterId"), ad.integer("ProcId"))),
+        "id": id_of(ad),
         "status": name,
         "phase": ad.text("Phase") or None,
         "reason": ad.text(REASONS.get(name, "PhaseReason")) or None,

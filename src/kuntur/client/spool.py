@@ -3,7 +3,6 @@
 import os
 import time
 
-from kuntur.classad import Ad
 from kuntur.client.access_point import AccessPoint
 from kuntur.client.selection import Selection
 from kuntur.model.holds import HoldCode
@@ -21,7 +20,7 @@ def spool(access_point: AccessPoint, cluster: int) -> None:
     """Upload the input of those of a cluster's jobs that are held for it, which releases them."""
     waiting = f"JobStatus == {JobStatus.HELD} && HoldReasonCode == {HoldCode.SpoolingInput}"
     for ad in list(access_point.query(Selection(ids=[str(cluster)], constraint=waiting)).ads()):
-        job, listing = _id_of(ad), list_inputs(Plan(ad))
+        job, listing = JobId.of(ad), list_inputs(Plan(ad))
         skipped = (Fault(f"{name} is neither a file nor a folder") for name in listing.skipped)
         if fault := listing.fault or next(skipped, None):
             raise _failure(f"Cannot spool the input of job {job}", fault)
@@ -33,7 +32,7 @@ def retrieve(access_point: AccessPoint, selection: Selection) -> int:
     """Put spooled jobs' output where it would have gone without spooling, and count those jobs."""
     spooled = [ad for ad in access_point.query(selection).ads() if Plan(ad).spooled]
     for ad in spooled:
-        job, started = _id_of(ad), int(time.time())
+        job, started = JobId.of(ad), int(time.time())
         ad["Iwd"] = ad.text("SUBMIT_Iwd")
         if fault := _fetch(access_point, job, Plan(ad)):
             raise _failure(f"Cannot fetch the output of job {job}", fault)
@@ -52,10 +51,6 @@ def _fetch(access_point: AccessPoint, job: JobId, plan: Plan) -> Fault | None:
         unpacker.close()
         staging.drop_all()
     return (unpacker.ending and unpacker.ending.fault) or unpacker.fault or undelivered
-
-
-def _id_of(ad: Ad) -> JobId:
-    return JobId(ad.integer("ClusterId"), ad.integer("ProcId"))
 
 
 def _failure(what: str, fault: Fault) -> TransferError:

@@ -9,7 +9,9 @@ from contextlib import suppress
 from typing import Any
 
 from kuntur.classad import Ad
-from kuntur.client import AccessPoint, Selection
+from kuntur.client import AccessPoint
+from kuntur.client.job_facts import id_of
+from kuntur.client.left_output import stderr_end
 from kuntur.dagman import nodes_log, rescue
 from kuntur.dagman.core.actions import DagStatus
 from kuntur.dagman.core.graph import State
@@ -25,7 +27,6 @@ from kuntur.model.ids import parse_selector
 from kuntur.model.states import JobStatus, Universe
 
 STDERR_LINES = 5
-STDERR_BYTES = 2000
 
 _STATE_WORDS = {
     State.NOT_READY: "waiting",
@@ -40,19 +41,10 @@ _STATE_WORDS = {
 NODE_COUNTS = ("Total", "Done", "Prerun", "Queued", "Postrun", "Ready", "Unready", "Failed", "Futile")
 
 
-def find_job(access_point: AccessPoint, job_id: str) -> Ad | None:
-    """In the queue, or else in the history."""
-    selection = Selection([job_id])
-    for query in (access_point.query(selection, 1), access_point.history(selection, 1)):
-        for ad in list(query.ads()):
-            return ad
-    return None
-
-
 def find_dagman(access_point: AccessPoint, job_id: str) -> Ad:
     if not parse_selector(job_id):
         raise KunturError(f"{job_id!r} is not the id of a DAGMan job, such as 223")
-    ad = find_job(access_point, job_id)
+    ad = access_point.find(job_id)
     if ad is None:
         raise KunturError(f"No DAG found for ID {job_id}")
     if ad.integer("JobUniverse") != Universe.SCHEDULER or not files_of(ad):
@@ -90,7 +82,7 @@ def summarize(access_point: AccessPoint, ad: Ad) -> dict[str, Any]:
     run = Run.parse(ad.text(ATTRIBUTE))
     rescue_file = os.path.join(ad.text("Iwd"), run.rescue) if run and run.rescue and is_over(ad) else ""
     return {
-        "id": f"{ad.integer('ClusterId')}.{ad.integer('ProcId')}",
+        "id": id_of(ad),
         "files": files_of(ad),
         "job_status": status.name.lower(),
         "dag_status": DagStatus(ad.integer("DAG_Status")).name.lower(),
@@ -110,13 +102,8 @@ def summarize(access_point: AccessPoint, ad: Ad) -> dict[str, Any]:
 
 
 def _end_of_stderr(access_point: AccessPoint, job_id: str | None) -> list[str]:
-    ad = find_job(access_point, job_id) if job_id else None
-    path = os.path.join(ad.text("Iwd"), ad.text("Err")) if ad else ""
-    if os.path.isfile(path):
-        with suppress(OSError), open(path, "rb") as file:
-            file.seek(max(os.path.getsize(path) - STDERR_BYTES, 0))
-            return file.read(STDERR_BYTES).decode(errors="replace").rstrip().splitlines()[-STDERR_LINES:]
-    return []
+    ad = access_point.find(job_id) if job_id else None
+    return stderr_end(ad, STDERR_LINES) if ad else []
 
 
 def replay(files: Sequence[str], options: Options, ad: Ad) -> Workflow:

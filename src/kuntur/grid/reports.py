@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from kuntur.classad import Ad, quote
 from kuntur.client import AccessPoint, Selection
+from kuntur.client.job_facts import id_of
 from kuntur.model.states import JobStatus, Phase
 
 PilotState = Literal[
@@ -82,7 +83,7 @@ def projects(access_point: AccessPoint, now: float, since: float) -> list[Projec
 
 def _pilot(ad: Ad, running: Counter[str]) -> Pilot:
     job, is_running = (
-        f"{ad.integer('ClusterId')}.{ad.integer('ProcId')}",
+        id_of(ad),
         ad.integer("JobStatus") == JobStatus.RUNNING,
     )
     ends_at = ad.integer("JobCurrentStartDate") + ad.integer("BatchRuntime") if is_running else None

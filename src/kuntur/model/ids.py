@@ -1,11 +1,18 @@
 """The names of jobs and of the attempts to run them."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from kuntur.classad import Ad
 
 
 class JobId(NamedTuple):
     cluster: int
     proc: int
+
+    @classmethod
+    def of(cls, ad: "Ad") -> "JobId":
+        return cls(ad.integer("ClusterId"), ad.integer("ProcId"))
 
     def __str__(self) -> str:
         return f"{self.cluster}.{self.proc}"

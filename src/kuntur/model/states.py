@@ -29,6 +29,10 @@ class Universe(IntEnum):
     VM = 13
 
 
+UNMATCHED_UNIVERSES = (Universe.SCHEDULER, Universe.LOCAL, Universe.GRID)
+"""Their jobs need no slot of the pool."""
+
+
 class Phase(StrEnum):
     """Exactly what a job is doing, which JobStatus is too coarse to say. It is the job's attribute Phase."""
 

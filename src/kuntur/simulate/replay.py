@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from kuntur.classad import Ad, Expr, Special, to_stored, to_wire
-from kuntur.model.states import Universe
+from kuntur.model.states import UNMATCHED_UNIVERSES
 from kuntur.simulate.study import Job, Machine, Source
 
 _ALWAYS_KEPT = re.compile(
@@ -26,7 +26,6 @@ _ITS_OWN = re.compile(
 )
 _POLICIES = ("Start", "Rank")
 _USUAL_RESOURCES = ("Cpus", "Memory", "Disk", "Swap")
-_OFF_THE_SLOTS = (Universe.LOCAL, Universe.SCHEDULER, Universe.GRID)
 
 
 def jobs_of(history: Iterable[Ad], words: set[str]) -> list[Job]:
@@ -35,7 +34,7 @@ def jobs_of(history: Iterable[Ad], words: set[str]) -> list[Job]:
     for ad in history:
         runtime_s = ad.real("CommittedTime") or ad.real("RemoteWallClockTime")
         has_run = runtime_s > 0 or ad.integer("NumJobStarts") > 0
-        if has_run and "QDate" in ad and ad.integer("JobUniverse") not in _OFF_THE_SLOTS:
+        if has_run and "QDate" in ad and ad.integer("JobUniverse") not in UNMATCHED_UNIVERSES:
             kept = {ad.spelling(key): to_wire(ad[key]) for key in _bearing_on_matches(ad, words)}
             jobs.append(Job(ad.real("QDate"), ad.text("Owner", "nobody"), max(0.0, runtime_s), "", kept))
     start = min((job.at_s for job in jobs), default=0)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from kuntur.classad import Ad, Stored
 from kuntur.client import AccessPoint, Selection
-from kuntur.client.why.endings import has_failed, is_dag
+from kuntur.client.job_facts import has_failed, id_of, is_dag
 from kuntur.model.holds import HoldCode
+from kuntur.model.ids import JobId
 from kuntur.model.run_attributes import is_of_a_run
 from kuntur.model.states import Action, JobStatus, Universe
 from kuntur.submit.maker import changes_between
@@ -36,10 +37,6 @@ class Plan(NamedTuple):
     """The ids of jobs that failed and are not run again, by the reason."""
 
 
-def id_of(ad: Ad) -> str:
-    return f"{ad.integer('ClusterId')}.{ad.integer('ProcId')}"
-
-
 def plan(access_point: AccessPoint, ids: Sequence[str]) -> Plan:
     """A job that has been retried before stands for its latest try, so that nothing runs twice."""
     selection = Selection(ids, constraint=f"({_HELD}) || ({_FAILED})")
@@ -47,7 +44,7 @@ def plan(access_point: AccessPoint, ids: Sequence[str]) -> Plan:
     retries = _retries(access_point, queued, departed)
     found, user = Plan([], [], {}), access_point.user()
     latest = {id_of(last): last for ad in (*queued, *departed) if (last := _latest(ad, retries))}
-    for ad in sorted(latest.values(), key=lambda ad: (ad.integer("ClusterId"), ad.integer("ProcId"))):
+    for ad in sorted(latest.values(), key=JobId.of):
         if ad.integer("JobStatus") == JobStatus.HELD:
             found.held.append(ad)
         elif obstacle := _obstacle(ad, user):

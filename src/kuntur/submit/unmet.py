@@ -6,7 +6,7 @@ from kuntur.classad import Ad, accepts
 from kuntur.client import CentralManager, analysis, mismatch
 from kuntur.config import Config
 from kuntur.model.errors import KunturError
-from kuntur.model.states import Universe
+from kuntur.model.states import UNMATCHED_UNIVERSES
 from kuntur.submit.submission import Submission
 
 KINDS_MAX = 20
@@ -49,7 +49,7 @@ def _kinds(submission: Submission) -> Iterator[Ad]:
             own = {name: value for name, value in changes.items() if value is not None}
             key = cluster.number, *(item for item in own.items() if item[0].lower().startswith("requ"))
             job = Ad([*own.items(), ("ProcId", proc)], cluster.ad)
-            is_matched = job.integer("JobUniverse") not in (Universe.LOCAL, Universe.SCHEDULER, Universe.GRID)
+            is_matched = job.integer("JobUniverse") not in UNMATCHED_UNIVERSES
             if is_matched and key not in seen and len(seen) < KINDS_MAX:
                 seen.add(key)
                 yield job

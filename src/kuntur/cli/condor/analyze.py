@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from kuntur.classad import UNDEFINED, Ad, Expr, accepts
-from kuntur.cli.condor import cells, job_tables, slot_tables
+from kuntur.cli.condor import cells, slot_tables
 from kuntur.cli.condor.options import Arguments, UsageError
 from kuntur.cli.condor.selecting import (
     Source,
@@ -24,11 +24,11 @@ from kuntur.client.analysis import (
     examine,
     judge,
 )
+from kuntur.client.job_facts import id_of
 from kuntur.config import Config
-from kuntur.model.states import JobStatus, Universe
+from kuntur.model.states import UNMATCHED_UNIVERSES, JobStatus
 
 _NAMED_SLOTS_MAX = 10
-_UNMATCHED_UNIVERSES = (Universe.SCHEDULER, Universe.LOCAL, Universe.GRID)
 _VERDICTS = (
     "are rejected by your job's requirements",
     "reject your job because of their own requirements",
@@ -84,7 +84,7 @@ def _slots(config: Config, arguments: Arguments) -> list[Ad]:
 
 
 def _needs_slot(job: Ad) -> bool:
-    return job.integer("JobUniverse") not in _UNMATCHED_UNIVERSES
+    return job.integer("JobUniverse") not in UNMATCHED_UNIVERSES
 
 
 def _job_report(job: Ad, slots: Sequence[Ad], in_full: bool, verbose: bool) -> Iterator[str]:
@@ -147,9 +147,7 @@ def _requirements(subject: str, ad: Ad, candidates: Sequence[Ad], plural: str) -
     yield from _attributes(f"{subject[0].upper()}{subject[1:]} defines", "", own, ad)
     if len(candidates) == 1:
         (only,) = candidates
-        yield from _attributes(
-            f"{only.text('Name') or 'Job ' + job_tables.job_id(only)} has", "TARGET.", theirs, only
-        )
+        yield from _attributes(f"{only.text('Name') or 'Job ' + id_of(only)} has", "TARGET.", theirs, only)
     yield f"\nThe Requirements expression for {subject} reduces to these conditions:\n\n"
     yield from _conditions(examine(ad, candidates), plural)
 
@@ -226,9 +224,7 @@ def _jobs_summary(jobs: Iterator[Ad], slots: Sequence[Ad]) -> Iterator[str]:
     for job, statuses in alike.values():
         members = f"{len(statuses)}/{statuses.count(JobStatus.IDLE)}"
         _, *matching = map(len, judge(job, slots))
-        rows.append(
-            [job_tables.job_id(job), members, *map(str, (sum(matching), *matching)), job.text("Owner")]
-        )
+        rows.append([id_of(job), members, *map(str, (sum(matching), *matching)), job.text("Owner")])
     counts = (Heading(title, 1) for title in ("Matches", "RejectsJob", "Available", "Busy"))
     yield f"Analyzing matches for {len(slots)} slots\n"
     yield from render([Heading("JobId", -13), Heading("Members/Idle"), *counts, Heading("Owner")], rows)

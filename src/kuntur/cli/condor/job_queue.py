@@ -12,6 +12,7 @@ from kuntur.cli.condor.options import Arguments
 from kuntur.cli.condor.selecting import LocalAds, Source, access_point, ads_in_file, limit_of, selector_for
 from kuntur.client import Group, Selection
 from kuntur.config import Config
+from kuntur.model.ids import JobId
 
 _FACTORY_ATTRIBUTES = (
     "Owner", "QDate", "JobMaterializeLimit", "JobMaterializeMaxIdle", "JobMaterializePaused",
@@ -25,9 +26,7 @@ class SavedQueue:
     def __init__(self, title: str, ads: Iterator[Ad], selection: Selection, limit: int | None) -> None:
         self.title = title
         selected = filter(selector_for(selection), ads)
-        self.jobs: Source = LocalAds(
-            sorted(selected, key=lambda ad: (ad.integer("ClusterId"), ad.integer("ProcId")))[:limit]
-        )
+        self.jobs: Source = LocalAds(sorted(selected, key=JobId.of)[:limit])
 
     def groups(self) -> list[Group]:
         return _tallied(self.jobs)

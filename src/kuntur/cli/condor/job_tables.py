@@ -7,7 +7,7 @@ from collections.abc import Callable
 from kuntur.classad import Ad
 from kuntur.cli.condor import cells
 from kuntur.cli.condor.table import Cell, Column
-from kuntur.client.job_facts import host_of
+from kuntur.client.job_facts import host_of, id_of
 from kuntur.model.states import ACTIVE, JobStatus, Universe
 
 _LETTERS = dict(enumerate("IRXCH>S", JobStatus.IDLE))
@@ -17,10 +17,6 @@ _RUN_TIMES = (
     "LastRemoteWallClockTime",
 )  # fmt: skip
 _TRANSFER_FLAGS = ("TransferringInput", "TransferringOutput", "TransferQueued")
-
-
-def job_id(ad: Ad) -> str:
-    return f"{ad.integer('ClusterId')}.{ad.integer('ProcId')}"
 
 
 def batch_name(ad: Ad) -> str:
@@ -126,7 +122,7 @@ def factory_mode(paused: float) -> str:
 
 _COMMAND = ("Cmd", "Arguments", "Args")
 _MOVED = (*_RUN_TIMES, "BytesSent", "BytesRecvd")
-JOB_ID = Cell(("ClusterId", "ProcId"), job_id)
+JOB_ID = Cell(("ClusterId", "ProcId"), id_of)
 STATUS = Cell(("JobStatus", *_TRANSFER_FLAGS), _status)
 SIZE_MB = Cell(("MemoryUsage", "ImageSize"), _size_mb)
 COMMAND = Cell(_COMMAND, lambda ad: _with_arguments(ad.text("Cmd"), ad))

@@ -4,14 +4,12 @@ import os
 import re
 import shlex
 import signal
-import stat
 
 from kuntur.classad import Ad
+from kuntur.client.job_facts import has_failed, is_dag
+from kuntur.client.left_output import stderr_end
 from kuntur.client.why.case import Answer, Case, Fix, State
 from kuntur.model import wording
-
-STDERR_LINES, STDERR_BYTES, LINE_CHARS_MAX = 6, 8192, 300
-_CLOCKS_DIFFER_S = 60
 
 _BY_SHELL = 128
 _CODES = {
@@ -26,10 +24,6 @@ _SIGNALS: dict[int, str] = {
     signal.SIGBUS: "A file that the program had mapped may have been changed, or a disk may be full.",
     signal.SIGFPE: "The program crashed in arithmetic, as by dividing an integer by zero.",
 }
-
-
-def has_failed(ad: Ad) -> bool:
-    return ad.boolean("ExitBySignal") or ad.integer("ExitCode") != ad.integer("JobSuccessExitCode")
 
 
 def ending(ad: Ad) -> str:
@@ -82,27 +76,6 @@ def removed(case: Case) -> Answer:
         text = f"was removed by {found[2]}" + f": {found[1]}" * (found[1] != "via condor_rm")
     details = [f"It was last held because: {ad.text('LastHoldReason')}"] * ("LastHoldReason" in ad)
     return Answer(State.REMOVED, "removed", text, details)
-
-
-def stderr_end(ad: Ad) -> list[str]:
-    """The last lines of a job's standard error, if that is a file here which its last run wrote."""
-    path = os.path.join(ad.text("SUBMIT_Iwd") or ad.text("Iwd"), ad.text("Err"))
-    try:
-        status = os.stat(path)
-        is_current = status.st_mtime >= ad.integer("JobCurrentStartDate") - _CLOCKS_DIFFER_S
-        if not (stat.S_ISREG(status.st_mode) and is_current):
-            return []
-        with open(path, "rb") as file:
-            file.seek(max(0, status.st_size - STDERR_BYTES))
-            text = file.read(STDERR_BYTES).decode(errors="replace")
-    except (OSError, ValueError):
-        return []
-    text = re.sub("\x1b\\[[0-9;]*m", "", text)  # colours
-    return [line.rstrip()[:LINE_CHARS_MAX] for line in text.splitlines() if line.strip()][-STDERR_LINES:]
-
-
-def is_dag(ad: Ad) -> bool:
-    return os.path.basename(ad.text("Cmd")) == "condor_dagman"
 
 
 def _again(case: Case) -> Fix:

@@ -4,6 +4,8 @@ import errno
 import re
 from collections.abc import Callable
 
+from kuntur.client.job_facts import has_failed
+from kuntur.client.left_output import stderr_end
 from kuntur.client.usage import roomier
 from kuntur.client.why import endings
 from kuntur.client.why.case import START_NOW, Answer, Case, Fix, State
@@ -95,7 +97,7 @@ def _own_policy(case: Case) -> Answer:
     details = [f"The rule is: {ad[name]}"] if name in ad else []
     if not is_on_exit:
         return answer._replace(details=details)
-    return answer._replace(details=[*details, f"It {endings.ending(ad)}."], stderr=endings.stderr_end(ad))
+    return answer._replace(details=[*details, f"It {endings.ending(ad)}."], stderr=stderr_end(ad))
 
 
 def _not_started(case: Case) -> Answer:
@@ -126,11 +128,11 @@ def _not_made(case: Case, path: str) -> Answer:
     names = [name.strip() for name in ad.text("TransferOutput").split(",")]
     name = next((each for each in names if each and path.rstrip("/").endswith(each.rstrip("/"))), path)
     text = f"it {endings.ending(ad)} without making {name}, which transfer_output_files lists"
-    if endings.has_failed(ad):
+    if has_failed(ad):
         fix = Fix("The program failed first. Once that is mended", f"kuntur job retry {case.ids}")
     else:
         fix = _start_over(case, "Make that line and the program agree on the name")
-    return _held(text, fix)._replace(stderr=endings.stderr_end(ad), facts={"file": name})
+    return _held(text, fix)._replace(stderr=stderr_end(ad), facts={"file": name})
 
 
 def _too_much_transfer(side: str) -> Callable[[Case], Answer]:

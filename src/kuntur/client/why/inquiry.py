@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain
 from statistics import mean
 from typing import NamedTuple
 
@@ -88,11 +87,10 @@ class _Inquiry:
         return list(map(sorted, alike.values()))
 
     def _group(self, cluster: int, procs: list[int], is_whole: bool) -> Group:
-        selection = Selection([f"{cluster}.{procs[0]}"])
-        queries = self._access_point.query(selection), self._access_point.history(selection, 1)
-        ad = next(chain.from_iterable(query.ads() for query in queries), None)
+        job = f"{cluster}.{procs[0]}"
+        ad = self._access_point.find(job)
         if ad is None:
-            raise Refused(f"Job {selection.ids[0]} has left the queue, and the history does not have it", 404)
+            raise Refused(f"Job {job} has left the queue, and the history does not have it", 404)
         case = Case(ad, time.time(), procs, is_whole and len(procs) > 1)
         if ad.integer("JobStatus") not in (JobStatus.HELD, JobStatus.REMOVED, JobStatus.COMPLETED):
             case = case._replace(standing=self._standing(case.id))

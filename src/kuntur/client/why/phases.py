@@ -4,6 +4,8 @@ import shlex
 import time
 from collections.abc import Callable
 
+from kuntur.client.job_facts import is_dag
+from kuntur.client.left_output import stderr_end
 from kuntur.client.why import endings, holds, waiting
 from kuntur.client.why.case import START_NOW, Answer, Case, Fix, State
 from kuntur.model import wording
@@ -85,7 +87,7 @@ def _backing_off(case: Case) -> Answer:
     again = f"It is tried again in {wording.span(rest_s)}."
     fix = Fix("To stop trying", f"condor_hold {case.selector()}")
     text = f"is waiting: {case.ad.text('PhaseReason').rstrip('.')}"
-    return Answer(State.WAITING, "", text, [again], [fix], stderr=endings.stderr_end(case.ad))
+    return Answer(State.WAITING, "", text, [again], [fix], stderr=stderr_end(case.ad))
 
 
 def _start_delay(case: Case) -> Answer:
@@ -121,7 +123,7 @@ def _pulling(case: Case) -> Answer:
 def _executing(case: Case) -> Answer:
     ad = case.ad
     running = _running(f"has been running {_where(case)} for {_since(case, 'JobCurrentStartExecutingDate')}")
-    if endings.is_dag(ad):
+    if is_dag(ad):
         return running._replace(fixes=[Fix("To see its nodes", f"kuntur dag status {case.cluster}")])
     details = []
     if (used := ad.integer("MemoryUsage")) and (asked := ad.integer("RequestMemory")):

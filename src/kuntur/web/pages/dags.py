@@ -67,7 +67,7 @@ def _outline(ad: Ad, now: float) -> dict[str, Any]:
     return {
         "ad": ad,
         "facts": facts,
-        "standing": standing_of(facts),
+        "standing": standing_of(ad, facts),
         "files": overview.files_of(ad),
         "seconds": (facts["since"] if overview.is_over(ad) else now) - facts["submitted_at"],
         "total": nodes["total"],

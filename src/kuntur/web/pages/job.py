@@ -7,9 +7,9 @@ from typing import NamedTuple
 from kuntur.classad import Ad, unparse
 from kuntur.client import Selection
 from kuntur.client.job_facts import facts_of
+from kuntur.client.left_output import end_of, path_of
 from kuntur.client.live_output import read_live
 from kuntur.client.why import Answer, explain
-from kuntur.dagman.overview import find_job
 from kuntur.model.errors import KunturError, Refused
 from kuntur.model.ids import JobId, parse_selector
 from kuntur.model.states import ACTIVE, JobStatus
@@ -41,14 +41,14 @@ class Output(NamedTuple):
 def show(visit: Visit) -> View:
     pool, selector = visit.pool, parse_selector(visit.subject)
     job = str(JobId(selector[0], selector[1] or 0)) if selector else ""
-    if not job or (ad := find_job(pool.access_point, job)) is None:
+    if not job or (ad := pool.access_point.find(job)) is None:
         raise Refused(f"Job {visit.subject} is neither in the queue nor in the history.", 404)
     facts, stream = facts_of(ad, visit.now), visit.choice("stream", list(_STREAMS), "stdout")
     epochs = list(pool.access_point.history(Selection([job]), ATTEMPTS_MAX, epochs=True).ads())[::-1]
     shown = {
         "ad": ad,
         "facts": facts,
-        "standing": standing_of(facts),
+        "standing": standing_of(ad, facts),
         "answer": _answer(pool, ad, job),
         "command": command_of(ad),
         "timeline": timeline(ad, epochs, visit.now),
@@ -100,7 +100,7 @@ def timeline(ad: Ad, epochs: list[Ad], now: float) -> list[Stretch]:
 
 def _ended_attempt(epoch: Ad) -> Stretch:
     facts, began_at = facts_of(epoch, 0), epoch.integer("JobCurrentStartDate")
-    tone, ended_at = standing_of(facts), began_at + epoch.integer("LastRemoteWallClockTime")
+    tone, ended_at = standing_of(epoch, facts), began_at + epoch.integer("LastRemoteWallClockTime")
     if tone == "idle":
         was_evicted = epoch.integer("LastVacateTime") >= ended_at - 1
         cause = epoch.text("VacateReason") if was_evicted else f"exited with {epoch.integer('ExitCode')}"
@@ -118,7 +118,7 @@ def _output(pool: Pool, ad: Ad, job: str, stream: str) -> Output:
         return Output(note="Only its owner can read this.")
     if not ad.integer("NumJobStarts"):
         return Output(note="It has not started, so it has written nothing.")
-    path = os.path.join(ad.text("SUBMIT_Iwd") or ad.text("Iwd"), name)
+    path = path_of(ad, name)
     try:
         if ad.integer("JobStatus") in ACTIVE:
             data = b"".join(read_live(pool.access_point, job, stream, -OUTPUT_BYTES_MAX))
@@ -134,9 +134,7 @@ def _end_of(path: str) -> bytes:
     if not os.path.isfile(path):
         raise KunturError(f"There is no file {path} on this machine.")
     try:
-        with open(path, "rb") as file:
-            file.seek(max(0, os.path.getsize(path) - OUTPUT_BYTES_MAX))
-            return file.read(OUTPUT_BYTES_MAX)
+        return end_of(path, OUTPUT_BYTES_MAX)
     except OSError as error:
         raise KunturError(f"{path}: {error.strerror}") from None
 

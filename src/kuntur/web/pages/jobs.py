@@ -6,7 +6,7 @@ from typing import Any
 
 from kuntur.classad import Ad, ParseError, parse, quote
 from kuntur.client import Acted, Selection
-from kuntur.client.job_facts import facts_of
+from kuntur.client.job_facts import Facts, facts_of, has_failed
 from kuntur.model import wording
 from kuntur.model.arguments import arguments_of
 from kuntur.model.errors import Refused
@@ -27,7 +27,7 @@ _PROJECTION = (
     "ClusterId", "ProcId", "Owner", "Cmd", "Arguments", "Args", "JobBatchName", "DAGNodeName", "JobStatus",
     "Phase", "PhaseReason", "HoldReason", "RemoveReason", "EnteredCurrentStatus", "ExitCode",
     "ExitBySignal", "ExitSignal", "RequestCpus", "RequestMemory", "RequestGPUs", "RemoteHost",
-    "LastRemoteWallClockTime",
+    "LastRemoteWallClockTime", "JobSuccessExitCode",
 )  # fmt: skip
 _DONE = {Action.HOLD: "Held", Action.RELEASE: "Released", Action.REMOVE: "Removed"}
 _REFUSALS = {
@@ -61,7 +61,8 @@ def show(visit: Visit) -> View:
         "tabs": [(name, name.title(), counts.get(name)) for name in TABS],
         "total": counts.get(tab, 0),
         "rows": [
-            (ad, facts := facts_of(ad, visit.now), standing_of(facts), command_of(ad)) for ad in found.jobs
+            (ad, facts := facts_of(ad, visit.now), standing_of(ad, facts), command_of(ad))
+            for ad in found.jobs
         ],
         "start": start,
         "next": found.next,
@@ -94,10 +95,10 @@ def command_of(ad: Ad) -> str:
     return shlex.join([ad.text("Cmd").rpartition("/")[2], *arguments])
 
 
-def standing_of(facts: dict[str, Any]) -> str:
+def standing_of(ad: Ad, facts: Facts) -> str:
     """The status, with "completed" told apart by how it ended."""
     if facts["status"] == "completed":
-        return "succeeded" if facts["exit_code"] == 0 else "failed"
+        return "failed" if has_failed(ad) else "succeeded"
     return "running" if facts["status"] == "transferring output" else str(facts["status"])
 
 
