@@ -103,3 +103,7 @@ def test_items(tmp_path, monkeypatch):
     for wrong in ("*.txt", "5..1", "1..999999999"):
         with pytest.raises(KunturError):
             items_of(wrong)
+
+
+def test_items_from_a_pipe_are_read_as_a_file_is(pool):
+    assert pool.output("kuntur", "run", "--each", "@-", "echo", input="\ufeffa\r\n\r\nb\r\n") == "a\nb"

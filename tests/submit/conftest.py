@@ -23,9 +23,7 @@ def prepare(folder):
         config = Config("SUBMIT", None, environ or {})
         config.define("FILESYSTEM_DOMAIN", "here.example", Origin("test"))
         assert not list(Reader(config).read(logical_lines(settings, "config")))
-        site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))._replace(
-            now=1_800_000_000, **site_changes
-        )
+        site = Site.here(config)._replace(now=1_800_000_000, **site_changes)
         submission = Submission(Description(site), config, Checks(Files()), itertools.count(1).__next__)
         if text is not None:
             submission.read(text, "job.sub")

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from kuntur.check.descriptions import gathering_checks, warnings_of
@@ -10,11 +9,11 @@ from kuntur.check.findings import Findings
 from kuntur.classad import Ad
 from kuntur.config import Config, ConfigError
 from kuntur.dagman.checks import (
-    DESCRIPTIONS_MAX,
     check_descriptions,
     looks_outside,
     may_be_written,
     missing_scripts,
+    samples,
 )
 from kuntur.dagman.core.graph import Dag, Kind, Node
 from kuntur.dagman.descriptions import macros_of, make_jobs, text_of
@@ -59,7 +58,7 @@ def check_dag(file: str, site: Site, slots: Sequence[Ad], above: tuple[str, ...]
 def _of_descriptions(dag: Dag, site: Site, config: Config, slots: Sequence[Ad]) -> Iterator[str]:
     appends, writers = config.boolean("DAGMAN_DEFAULT_APPEND_VARS"), dict[str, Node]()
     clusters = itertools.count(1).__next__
-    for node, is_first in _samples(dag):
+    for node, is_first in samples(dag, NODES_PER_DESCRIPTION):
         checks = gathering_checks(site)
         try:
             text = text_of(node, site.directory)
@@ -79,15 +78,3 @@ def _of_descriptions(dag: Dag, site: Site, config: Config, slots: Sequence[Ad]) 
             if other is not node and command != "transfer_output_files":
                 advice = f"the nodes {other.name} and {node.name} would both write it; put $(JOB) in the name"
                 yield submission.doubts().at(command, advice)
-
-
-def _samples(dag: Dag) -> Iterator[tuple[Node, bool]]:
-    """A few nodes for each description, and whether each is the first."""
-    seen = Counter[object]()
-    for node in dag.nodes.values():
-        key = node.directory, node.inline or node.file
-        if node.is_noop or node.is_premarked or node.kind is Kind.SUBDAG or len(seen) > DESCRIPTIONS_MAX:
-            continue
-        seen[key] += 1
-        if seen[key] <= NODES_PER_DESCRIPTION:
-            yield node, seen[key] == 1

@@ -21,8 +21,7 @@ def check_description(
     checks = gathering_checks(site)
     submission = Submission(Description(site, file), config, checks, itertools.count(1).__next__)
     try:
-        for name, _, value in (each.partition("=") for each in definitions):
-            submission.reader.assign(name.strip(), value.strip(), Origin("the command line"))
+        submission.reader.take_definitions(definitions)
         if re.search(r"(?im)^\s*(queue|iterate|include|use)\b", text) or not text.strip():
             submission.read(text, file)
         else:  # DAGMan, -queue and the Python API supply one

@@ -19,6 +19,7 @@ from kuntur.config import ConfigError, load, read_text
 from kuntur.model import wording
 from kuntur.model.errors import KunturError
 from kuntur.submit import Site
+from kuntur.submit.description import is_definition
 
 
 class Kind(StrEnum):
@@ -51,7 +52,7 @@ def check(
     name: Name = None,
 ) -> None:
     """Find mistakes in a submit file, a DAG or a configuration."""
-    definitions = [word for word in words if re.match(r"\+?[\w.]+\s*=", word) and not os.path.isfile(word)]
+    definitions = list(filter(is_definition, words))
     checker = Checker(name, offline)
     results = {file: checker.check(file, kind, definitions) for file in words if file not in definitions}
     if not results:
@@ -99,11 +100,10 @@ class Checker:
 
     @cached_property
     def _site(self) -> Site:
-        config = load("SUBMIT")
-        commands = config.text("EXTENDED_SUBMIT_COMMANDS")
+        config, commands = load("SUBMIT"), None
         if not self._is_offline:
             try:
-                commands = AccessPoint(config, self._access_point).status()["extended_submit_commands"] or ""
+                commands = AccessPoint(config, self._access_point).extended_commands()
             except KunturError as error:
                 self._is_offline, self.trouble = True, str(error)
         return Site.here(config, commands)

@@ -1,7 +1,6 @@
 """`kuntur job submit`"""
 
 import json
-import sys
 from typing import Annotated
 
 import typer
@@ -10,7 +9,8 @@ from kuntur.classad import quote
 from kuntur.cli.condor.submitting import BY_JOB_SUBMIT, Submitter
 from kuntur.cli.verbs import Json, Name
 from kuntur.client import AccessPoint
-from kuntur.config import load, read_text
+from kuntur.config import load
+from kuntur.config.lines import read_input
 
 
 def submit(
@@ -22,7 +22,7 @@ def submit(
     ] = None,
 ) -> None:
     """Queue the jobs of a submit file."""
-    text, config = sys.stdin.read() if file == "-" else read_text(file), load("SUBMIT")
+    text, config = read_input(file), load("SUBMIT")
     submitter = Submitter(config, AccessPoint(config, name), BY_JOB_SUBMIT)
     submission = submitter.begin("" if file == "-" else file)
     appended = [f"MY.TargetAnnexName = {quote(annex)}"] if annex else []

@@ -16,13 +16,14 @@ from kuntur.cli.condor.submitting import Submitter
 from kuntur.cli.run_watch import Watch
 from kuntur.cli.verbs import Name
 from kuntur.client import AccessPoint
-from kuntur.config import Origin, load, read_text
+from kuntur.config import Origin, load
 from kuntur.config.errors import excerpt
-from kuntur.model.arguments import join_quoted
+from kuntur.config.lines import read_input
 from kuntur.model.errors import KunturError
 from kuntur.submit import Submission, kinds
 from kuntur.submit.description import literal
 from kuntur.submit.queue import Queue
+from kuntur.submit.writing import arguments_text, inert
 
 ITEMS_MAX = 100_000
 PLACE = "{}"
@@ -76,8 +77,7 @@ def run(
 
 def items_of(text: str) -> list[str]:
     if text.startswith("@"):
-        lines = sys.stdin.read() if text == "@-" else read_text(text[1:])
-        return [line.strip() for line in lines.splitlines() if line.strip()]
+        return [line.strip() for line in read_input(text[1:]).split("\n") if line.strip()]
     return [item for part in text.split(",") if part.strip() for item in _expanded(part.strip())]
 
 
@@ -137,6 +137,5 @@ def _queue(arguments: Sequence[str], items: list[str] | None) -> Queue:
     if items and not any(PLACE in word for word in arguments):
         arguments = [*arguments, PLACE]
     lists = [[word.replace(PLACE, item) for word in arguments] for item in items] if items else [arguments]
-    texts = (join_quoted(words).replace('"', '""').replace("$$(", "$$(DOLLARDOLLAR)(") for words in lists)
-    rows = [[literal(f'"{text}"')] for text in texts]
+    rows = [[inert(arguments_text(words))] for words in lists]
     return Queue(_HERE, names=["words"], rows=rows, indexes=range(len(rows)))

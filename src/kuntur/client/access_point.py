@@ -66,6 +66,10 @@ class AccessPoint:
         status: dict[str, Any] = self.connection.call("GET", "/v1/status")
         return status
 
+    def extended_commands(self) -> str:
+        """The text of its EXTENDED_SUBMIT_COMMANDS."""
+        return self.status()["extended_submit_commands"] or ""
+
     def user(self) -> str:
         """Who the access point takes us for. A token may be another name's than our account's."""
         if os.path.isabs(self.connection.address):

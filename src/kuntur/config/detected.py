@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 
 from kuntur import HTCONDOR_VERSION
 from kuntur.config.addresses import is_shared
+from kuntur.config.conditions import literal_truth
 from kuntur.config.installation import commands_folder
 from kuntur.config.macros import CircularMacro, Macros
+from kuntur.model.service import user_name
 
 if TYPE_CHECKING:
     from kuntur.config.config import Config
@@ -135,7 +137,7 @@ def _physical_cpus() -> int:
 
 
 def _cpus(macros: Macros) -> int:
-    counts_threads = (macros.value("COUNT_HYPERTHREAD_CPUS") or "").lower() not in ("false", "f", "no", "0")
+    counts_threads = literal_truth(macros.value("COUNT_HYPERTHREAD_CPUS") or "") is not False
     return _cores() if counts_threads else _physical_cpus()
 
 
@@ -143,15 +145,6 @@ def _cpus_limit(macros: Macros) -> int:
     limits = [macros.environ.get(name, "") for name in ("OMP_THREAD_LIMIT", "SLURM_CPUS_ON_NODE")]
     limits.append(macros.value("DETECTED_CPUS") or "")
     return min((int(each) for each in limits if re.fullmatch("[1-9][0-9]{0,8}", each)), default=1)
-
-
-def _username() -> str:
-    import pwd
-
-    try:
-        return pwd.getpwuid(os.getuid()).pw_name
-    except KeyError:
-        return str(os.getuid())
 
 
 def _socket_folder(macros: Config) -> str:
@@ -203,7 +196,7 @@ DETECTED: dict[str, Callable[[Config], object]] = {
     "tilde": lambda _: condor_home(),
     "uname_arch": lambda _: os.uname().machine,
     "uname_opsys": lambda _: os.uname().sysname,
-    "username": lambda _: _username(),
+    "username": lambda _: user_name(os.getuid()),
     "utsname_machine": lambda _: os.uname().machine,
     "utsname_nodename": lambda _: os.uname().nodename,
     "utsname_release": lambda _: os.uname().release,

@@ -40,12 +40,21 @@ def logical_lines(text: str, source: str) -> Iterator[Line]:
 
 def read_text(path: str) -> str:
     """A file that a user wrote. Raises OSError, or ConfigError if it is too long."""
-    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+    return _read(path, path)
+
+
+def read_input(word: str) -> str:
+    """The same, where - stands for standard input."""
+    return _read(0, "standard input") if word == "-" else read_text(word)
+
+
+def _read(path: str | int, source: str) -> str:
+    with open(path, encoding="utf-8-sig", errors="surrogateescape", closefd=path != 0) as file:
         pieces: list[str] = []
         while piece := file.read(2**16):
             pieces.append(piece)
             if len(pieces) * 2**16 > MAX_FILE_CHARACTERS:
-                raise ConfigError(f"the file is larger than {MAX_FILE_CHARACTERS >> 20} MiB", Origin(path))
+                raise ConfigError(f"the file is larger than {MAX_FILE_CHARACTERS >> 20} MiB", Origin(source))
     return "".join(pieces)
 
 

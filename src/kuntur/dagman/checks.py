@@ -24,7 +24,7 @@ def check_descriptions(
     mistakes: list[Problem] = []
     doubts: list[Problem] = []
     appends = config.boolean("DAGMAN_DEFAULT_APPEND_VARS")
-    for node in _samples(dag):
+    for node, _ in samples(dag):
         is_awaited = may_be_written(dag, node)
         try:
             text = text_of(node, site.directory)
@@ -71,13 +71,15 @@ def missing_scripts(dag: Dag, directory: str) -> Iterator[Problem]:
             )
 
 
-def _samples(dag: Dag) -> Iterator[Node]:
-    """The first node to use each description."""
-    seen = set()
+def samples(dag: Dag, most: int = 1) -> Iterator[tuple[Node, bool]]:
+    """The first nodes to use each description, and whether each is the very first."""
+    seen: dict[object, int] = {}
     for node in dag.nodes.values():
+        if node.is_noop or node.is_premarked or node.kind is Kind.SUBDAG:
+            continue
         key = node.directory, node.inline or node.file
-        if key not in seen and not (node.is_noop or node.is_premarked or node.kind is Kind.SUBDAG):
-            seen.add(key)
-            yield node
-            if len(seen) == DESCRIPTIONS_MAX:
-                return
+        seen[key] = uses = seen.get(key, 0) + 1
+        if len(seen) > DESCRIPTIONS_MAX:
+            return
+        if uses <= most:
+            yield node, uses == 1

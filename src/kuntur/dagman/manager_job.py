@@ -19,6 +19,7 @@ from kuntur.model.errors import KunturError
 from kuntur.model.version import CONDOR_VERSION
 from kuntur.submit import Checks, Description, Files, Site, Submission
 from kuntur.submit.description import literal
+from kuntur.submit.writing import in_double_quotes
 
 if TYPE_CHECKING:
     from kuntur.client import AccessPoint
@@ -85,7 +86,7 @@ def prepare(
 def submit(job: ManagerJob, config: Config, access_point: "AccessPoint") -> int:
     """Returns its cluster."""
     try:
-        site = Site.here(config, access_point.status()["extended_submit_commands"] or "")
+        site = Site.here(config, access_point.extended_commands())
         description = Description(site, job.paths.submit)
         submission = Submission(description, config, Checks(Files()), access_point.reserve_cluster)
         submission.read(job.text, job.paths.submit)
@@ -111,7 +112,7 @@ def _check(dag: Dag, config: Config, options: Options, paths: Paths, start: str)
     policy_of(config, options)
     if start:
         rescue.apply(dag, paths, start, config)
-    site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))._replace(directory=paths.directory)
+    site = Site.here(config)._replace(directory=paths.directory)
     mistakes, doubts = check_descriptions(dag, site, config)
     if mistakes:
         raise DagError(mistakes)
@@ -198,4 +199,4 @@ def _keep_throttles(options: Options, path: str) -> None:
 
 
 def _quoted(text: str) -> str:
-    return '"' + re.sub(r"\$(?=[\w$]*\()", "$(DOLLAR)", text).replace('"', '""') + '"'
+    return in_double_quotes(re.sub(r"\$(?=[\w$]*\()", "$(DOLLAR)", text))

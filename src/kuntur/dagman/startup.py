@@ -20,7 +20,7 @@ from kuntur.dagman.reporter import Reporter
 from kuntur.dagman.run import ATTRIBUTE, Run
 from kuntur.dagman.settings import load_dag, policy_of
 from kuntur.dagman.shell import Inbox, Shell, Surroundings
-from kuntur.model.errors import KunturError
+from kuntur.model.errors import KunturError, in_words
 
 EXIT_RESTART = 3
 
@@ -51,13 +51,11 @@ def run_dag(files: Sequence[str], options: Options, *, only_draws: bool = False,
         diary.say("Told to stop. The nodes' jobs go on, and the DAG recovers when it next runs.", ALWAYS)
         exit_code = EXIT_RESTART
     except (KunturError, OSError) as error:
-        text = (
-            f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        )
+        text = in_words(error)
         diary.say(f"ERROR: {text}", ALWAYS)
         print(f"ERROR: {text}", file=sys.stderr)
         status = DagStatus.CYCLE if isinstance(error, CycleError) else DagStatus.ERROR
-        job.publish({"DAG_Status": status.value, "DAG_Error": str(text)})
+        job.publish({"DAG_Status": status.value, "DAG_Error": text})
         exit_code = EXIT_FAILED
     diary.close(exit_code)
     return exit_code

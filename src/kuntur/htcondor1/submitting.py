@@ -95,7 +95,7 @@ class Submit(Listing, htcondor2.Submit):
     def jobs(self, count: int = 0, itemdata: ItemData | None = None, clusterid: int = 1) -> Iterator[ClassAd]:
         """The ads that submitting would make."""
         config = current()
-        site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))._replace(is_dry_run=True)
+        site = Site.here(config)._replace(is_dry_run=True)
         order = Order(config, site, lambda: clusterid)
         order.add(self, count, itemdata)
         return (ClassAd(wrap_ad(ad)) for ad in order.submission.clusters[0].job_ads())

@@ -216,7 +216,7 @@ class Schedd:
 
     def _order(self, spool: bool = False) -> Order:
         config, access_point = current(), self._reach()
-        site = Site.here(config, access_point.status()["extended_submit_commands"] or "")
+        site = Site.here(config, access_point.extended_commands())
         return Order(
             config, site._replace(is_spooling=bool(spool)), access_point.reserve_cluster, self._ad_class
         )

@@ -15,3 +15,10 @@ class Refused(KunturError):
 
 class Unreachable(KunturError):
     """A role did not answer, or stopped half way."""
+
+
+def in_words(error: Exception) -> str:
+    """For a user, so without an OSError's number."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)

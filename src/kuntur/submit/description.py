@@ -1,8 +1,9 @@
 """A submit description: its macros, and the reading of its lines."""
 
+import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from kuntur.config import VARYING, Config, Line, Macros, Origin, Reader, Statement, logical_lines
 from kuntur.config.errors import excerpt
@@ -20,6 +21,11 @@ def literal(text: str) -> str:
 
 def macro_name(name: str) -> str:
     return "MY." + name[1:] if name.startswith("+") else name
+
+
+def is_definition(word: str) -> bool:
+    """Whether a word of a command line is NAME=VALUE, and not a file."""
+    return bool(re.match(r"\+?[\w.]+\s*=", word)) and not os.path.isfile(word)
 
 
 class Description(Macros):
@@ -81,6 +87,10 @@ class DescriptionReader(Reader):
         origin = Origin(source)
         for _ in self._queue_statements(Line(line.text, origin) for line in logical_lines(text, source)):
             raise SubmitError("a queue statement cannot stand here", origin)
+
+    def take_definitions(self, words: Iterable[str]) -> None:
+        for name, _, value in (word.partition("=") for word in words):
+            self.assign(name.strip(), value.strip(), Origin("the command line"))
 
     def assign(self, name: str, value: str, origin: Origin) -> None:
         if name.lower() == "queue":

@@ -2,11 +2,10 @@
 
 import os
 import re
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from kuntur.config import read_text
 from kuntur.config.errors import excerpt
+from kuntur.config.lines import read_input
 from kuntur.submit.description import literal
 from kuntur.submit.errors import SubmitError
 
@@ -24,7 +23,7 @@ def read_lines(source: str, environ: Mapping[str, str], warn: Callable[[str], No
 
             text = fetch("", source, environ, warn)
         else:
-            text = sys.stdin.read() if source == "-" else read_text(source)
+            text = read_input(source)
     except OSError as error:
         where = "" if source.endswith("|") else "; its path starts from the folder that you submit from"
         raise SubmitError(f"cannot read items from {source}: {error.strerror}{where}") from None

@@ -1,7 +1,6 @@
 """All that a job's ad depends on beside its description: who submits it, where and when; the site's rules."""
 
 import os
-import pwd
 import time
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from typing import NamedTuple
 from kuntur.classad import ParseError, Stored, unparse
 from kuntur.config import Config, ConfigError
 from kuntur.config.settings.submit import SETTINGS
+from kuntur.model.service import user_name
 
 PLATFORM_MACROS = ("ARCH", "OPSYS", "OPSYSANDVER", "OPSYSMAJORVER", "OPSYSVER", "SPOOL")
 
@@ -33,8 +33,10 @@ class Site(NamedTuple):
     method: int = 0
 
     @classmethod
-    def here(cls, config: Config, extended_commands: str = "") -> "Site":
-        """This process's own. `extended_commands` is the text of the AP's EXTENDED_SUBMIT_COMMANDS."""
+    def here(cls, config: Config, extended_commands: str | None = None) -> "Site":
+        """This process's own. `extended_commands` are an access point's; by default, this machine's."""
+        if extended_commands is None:
+            extended_commands = config.text("EXTENDED_SUBMIT_COMMANDS")
         settings = {name: config.text(name) for name in (*PLATFORM_MACROS, "FILESYSTEM_DOMAIN")}
         for name, type_, _, _ in SETTINGS:
             if type_ == "boolean":
@@ -44,7 +46,7 @@ class Site(NamedTuple):
             elif "<" not in name:
                 settings[name] = config.text(name)
         return cls(
-            _user_name(),
+            user_name(os.geteuid()),
             os.getcwd(),
             int(time.time()),
             config.environ,
@@ -52,13 +54,6 @@ class Site(NamedTuple):
             _submit_attributes(config),
             command_examples(extended_commands),
         )
-
-
-def _user_name() -> str:
-    try:
-        return pwd.getpwuid(os.geteuid()).pw_name
-    except KeyError:
-        return str(os.geteuid())
 
 
 def _submit_attributes(config: Config) -> dict[str, str]:

@@ -56,7 +56,7 @@ def test_mistakes_are_located(translate, script, complaint):
 def test_arrays_variables_and_dependencies(pool):
     pool.script("task", 'echo "$PBS_ARRAYID $WORD $1"; exit $CODE')
     first = pool.output(
-        "condor_qsub", "-terse", "-h", "-t", "4-5", "-v", "WORD=$(x)'\",CODE=0", "task", "-a b"
+        "condor_qsub", "-terse", "-h", "-t", "4-5", "-v", "WORD=$(x)'\",CODE=0", "task", "-a $$(b)"
     )
     good = pool.output("condor_qsub", "-terse", "-W", f"depend=afterok:{first}", "task")
     bad = pool.output("condor_qsub", "-terse", "-W", f"depend=afternotok:{first}", "task")
@@ -65,11 +65,12 @@ def test_arrays_variables_and_dependencies(pool):
     pool.run("condor_release", first)
     pool.becomes("", "condor_q", "-af", "ClusterId")
     assert [pool.output("condor_history", job, "-af", "JobStatus") for job in (good, bad)] == ["4", "3"]
-    assert (pool.folder / f"task.o{first}.5").read_text() == "5 $(x)'\" -a b\n"
+    assert (pool.folder / f"task.o{first}.5").read_text() == "5 $(x)'\" -a $$(b)\n"
 
 
 def test_condor_run_leaves_neither_job_nor_files_however_it_ends(pool):
     assert pool.output("condor_run", "echo", "-n", "$WORD", env={"WORD": "$(x)"}) == "$(x)"
+    assert pool.output("condor_run", "echo '$$(x)'") == "$$(x)"
     assert "signal 9" in pool.run("condor_run", "kill -9 $$", status=137).stderr
     assert "on hold" in pool.run("condor_run", "-a", "hold = true", "true", status=1).stderr
     assert "OnExitHold" in pool.run("condor_run", "-a", "on_exit_hold = true", "true", status=1).stderr

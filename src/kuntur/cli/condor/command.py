@@ -8,6 +8,7 @@ import sys
 from collections.abc import Callable, Sequence
 
 from kuntur.cli.condor.options import Arguments, Option, UsageError, describe, parse
+from kuntur.model.errors import KunturError, in_words
 
 Main = Callable[[], int]
 
@@ -22,6 +23,7 @@ def command(
     prefix: str = "Error: ",
     failure: int = 1,
     takes_command: bool = False,
+    ignores_case: bool = False,
 ) -> Callable[[Callable[[Arguments], int]], Main]:
     """Turn `run(arguments) -> exit status` into an entry point.
 
@@ -32,7 +34,7 @@ def command(
 
     def decorate(run: Callable[[Arguments], int]) -> Main:
         def answer() -> int:
-            arguments = parse(table, sys.argv[1:], takes_command)
+            arguments = parse(table, sys.argv[1:], takes_command, ignores_case)
             if "help" in arguments:
                 print(f"Usage: {name} {usage}\n\nOptions, which may be abbreviated:\n{describe(table)}")
                 return 0
@@ -77,19 +79,12 @@ def guarded(answer: Main, prefix: str = "Error: ", failure: int = 1) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except _expected_errors() as error:
-        print(f"{prefix}{_explain(error)}", file=sys.stderr)
+        print(f"{prefix}{in_words(error)}", file=sys.stderr)
         return failure
 
 
 def _expected_errors() -> tuple[type[Exception], ...]:
     """Called only once something has been raised, so a command pays for no import that it does not use."""
     from kuntur.classad import ParseError
-    from kuntur.model.errors import KunturError
 
     return UsageError, KunturError, ParseError, OSError
-
-
-def _explain(error: Exception) -> str:
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error)

@@ -2,12 +2,10 @@
 
 import json
 import os
-import sys
 from collections import Counter
 
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
-from kuntur.cli.condor.submit_dag import in_lower_case
 from kuntur.config import Config, load
 from kuntur.dagman.checks import check_descriptions, missing_scripts
 from kuntur.dagman.core.graph import Dag, Kind
@@ -34,13 +32,8 @@ _COUNTED = {
 }
 
 
-def main() -> int:
-    sys.argv[1:] = in_lower_case(sys.argv[1:])
-    return _main()
-
-
-@command("condor_dag_checker", "[options] DAG_FILE...", OPTIONS, failure=2)
-def _main(arguments: Arguments) -> int:
+@command("condor_dag_checker", "[options] DAG_FILE...", OPTIONS, failure=2, ignores_case=True)
+def main(arguments: Arguments) -> int:
     if not arguments.positionals:
         raise UsageError("name a DAG file; -help lists the options")
     config = load("DAGMAN")
@@ -73,8 +66,7 @@ def _check(
         return None, list(error.problems)
     problems = []
     if arguments.last("checkexternalfiles", "checkjdl"):
-        site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))
-        site = site._replace(directory=os.path.abspath(directory))
+        site = Site.here(config)._replace(directory=os.path.abspath(directory))
         problems += check_descriptions(dag, site, config, is_strict="strict" in arguments)[0]
     if arguments.last("checkexternalfiles", "checkscripts"):
         problems += missing_scripts(dag, directory)

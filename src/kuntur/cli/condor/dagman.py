@@ -1,11 +1,10 @@
 """condor_dagman."""
 
-import sys
 from collections.abc import Sequence
 
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import POSITIONAL, Arguments, Option, UsageError, parse, unsupported
-from kuntur.cli.condor.submit_dag import DAG_OPTIONS, dag_options, in_lower_case
+from kuntur.cli.condor.submit_dag import DAG_OPTIONS, dag_options
 from kuntur.dagman.options import Options
 
 OPTIONS = (
@@ -23,7 +22,7 @@ OPTIONS = (
 
 def dag_of(words: Sequence[str]) -> tuple[list[str], Options]:
     """The files and options in a DAGMan job's arguments."""
-    arguments = parse(OPTIONS, in_lower_case(list(words)))
+    arguments = parse(OPTIONS, words, ignores_case=True)
     return _files(arguments), dag_options(arguments)
 
 
@@ -31,13 +30,8 @@ def _files(arguments: Arguments) -> list[str]:
     return [values[0] for name, values, _ in arguments if name in ("dag", POSITIONAL)]
 
 
-def main() -> int:
-    sys.argv[1:] = in_lower_case(sys.argv[1:])
-    return _main()
-
-
-@command("condor_dagman", "[options] -dag FILE...", OPTIONS, prefix="ERROR: ")
-def _main(arguments: Arguments) -> int:
+@command("condor_dagman", "[options] -dag FILE...", OPTIONS, prefix="ERROR: ", ignores_case=True)
+def main(arguments: Arguments) -> int:
     from kuntur.dagman.startup import run_dag
 
     if not (files := _files(arguments)):

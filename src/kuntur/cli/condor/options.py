@@ -91,7 +91,9 @@ class Arguments:
         return next((each for each in reversed(self._given) if each.name in names), None)
 
 
-def parse(options: Sequence[Option], words: Sequence[str], takes_command: bool = False) -> Arguments:
+def parse(
+    options: Sequence[Option], words: Sequence[str], takes_command: bool = False, ignores_case: bool = False
+) -> Arguments:
     """With `takes_command`, options end at the first other word: the rest belong to that program."""
     given: list[Given] = []
     at = 0
@@ -104,6 +106,7 @@ def parse(options: Sequence[Option], words: Sequence[str], takes_command: bool =
             given.append(Given(POSITIONAL, (word,)))
             continue
         spelled, colon, suffix = word[1:].removeprefix("-").partition(":")
+        spelled = spelled.lower() if ignores_case else spelled
         option = next((option for option in options if option.is_spelled(spelled)), None)
         if option is not None and not option.supported:
             raise UsageError(f"-{option.name} is not supported by Kuntur")

@@ -10,6 +10,7 @@ from kuntur.cli.condor.options import UsageError
 from kuntur.cli.condor.printf import printf, unescape
 from kuntur.cli.condor.selecting import all_of
 from kuntur.cli.condor.table import Cell, Column
+from kuntur.config import read_text
 from kuntur.model.states import JobStatus
 
 _WORD = r"""'[^']*'|"(?:\\.|[^"\\])*"|\S+"""
@@ -117,13 +118,12 @@ class _Reader:
 def read_print_format(path: str, standard: Layout) -> Layout:
     """A file that has no columns keeps those of `standard`, unless it leaves out the headings too."""
     reader = _Reader()
-    with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-        for number, line in enumerate(map(str.strip, file), 1):
-            try:
-                if line and not line.startswith("#"):
-                    reader.read(line)
-            except UsageError as error:
-                raise UsageError(f"{path}, line {number}: {error}") from None
+    for number, line in enumerate(map(str.strip, read_text(path).split("\n")), 1):
+        try:
+            if line and not line.startswith("#"):
+                reader.read(line)
+        except UsageError as error:
+            raise UsageError(f"{path}, line {number}: {error}") from None
     layout = reader.layout
     return layout._replace(columns=standard.columns) if layout.headings and not layout.columns else layout
 

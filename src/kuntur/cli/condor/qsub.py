@@ -8,12 +8,13 @@ from collections.abc import Iterator
 
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Given, UsageError, parse
-from kuntur.cli.condor.qsub_terms import OPTIONS, Terms, arguments_text, description
+from kuntur.cli.condor.qsub_terms import OPTIONS, Terms
 from kuntur.cli.condor.submitting import Submitter
 from kuntur.client import AccessPoint, Selection
 from kuntur.config import ConfigError, Origin, load
 from kuntur.model.errors import KunturError
 from kuntur.model.states import Action
+from kuntur.submit.writing import arguments_text, lines_of
 
 SCRIPT_BYTES_MAX = 1 << 20
 """Directives are sought this far into a script."""
@@ -92,7 +93,7 @@ def _submit(text: str, dependencies: list[str]) -> int:
             "max_retries": "5",
         }
         try:
-            submitter.submit(description(sentinel) + "queue\n", "condor_qsub")
+            submitter.submit(lines_of(sentinel) + "queue\n", "condor_qsub")
         except KunturError:
             access_point.act(Action.REMOVE, Selection([str(cluster)]), "nothing would have released it")
             raise

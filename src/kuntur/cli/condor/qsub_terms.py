@@ -4,13 +4,12 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Mapping
 from datetime import datetime, timedelta
 
 from kuntur.classad import quote
 from kuntur.cli.condor.options import Given, Option, UsageError, unsupported
-from kuntur.model.arguments import join_environment, join_quoted
-from kuntur.submit.description import literal
+from kuntur.model.arguments import join_environment
+from kuntur.submit.writing import arguments_text, in_double_quotes, lines_of
 
 OPTIONS = (
     Option("N", "NAME", "the job's name; by default, the script's"),
@@ -119,7 +118,7 @@ class Terms:
             "initialdir": given.get("d", ""),
             "getenv": "true" * ("V" in given),
             "hold": "true" * ("h" in given or bool(self.dependencies)),
-            "environment": _in_quotes(join_environment(self._environment())),
+            "environment": in_double_quotes(join_environment(self._environment())),
             "requirements": " && ".join(
                 f"TARGET.{name} == {quote(value)}" for name, value in self._machine.items()
             ),
@@ -127,7 +126,8 @@ class Terms:
         if given.get("r") in ("n", "no"):
             commands["periodic_remove"] = "JobStatus == 1 && NumJobStarts > 0"
         tasks = " ".join(str(task) for each in self._tasks for task in each)
-        return description(commands) + (f"queue task in ({tasks})\n" if tasks else "queue\n")
+        text = lines_of(commands).replace(_CLUSTER, "$(Cluster)").replace(_TASK, "$(task)")
+        return text + (f"queue task in ({tasks})\n" if tasks else "queue\n")
 
     def _program(self) -> dict[str, str]:
         if self._interpreter is None:
@@ -251,23 +251,6 @@ class Terms:
             if not (found := re.fullmatch(r"([0-9]{1,9})(\[\])?(\..*)?", job)):
                 raise UsageError(f"a dependency needs a cluster's number, not {job!r}; -terse prints one")
             self.dependencies.append(f"{condition}:{int(found[1])}")
-
-
-def description(commands: Mapping[str, str]) -> str:
-    """Values are text, and empty ones are left out."""
-    for name, value in commands.items():
-        if "\n" in value or "\r" in value or value.endswith("\\"):
-            raise UsageError(f"the job's {name} cannot hold a line break, or end in a backslash")
-    text = "".join(f"{name} = {literal(value)}\n" for name, value in commands.items() if value)
-    return text.replace(_CLUSTER, "$(Cluster)").replace(_TASK, "$(task)")
-
-
-def arguments_text(words: list[str]) -> str:
-    return _in_quotes(join_quoted(words))
-
-
-def _in_quotes(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
 
 
 def _without_host(path: str) -> str:

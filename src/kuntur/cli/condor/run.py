@@ -18,7 +18,7 @@ from kuntur.eventlog import Event, EventType
 from kuntur.eventlog.reader import EventLogReader
 from kuntur.model.errors import KunturError
 from kuntur.model.states import Action, JobStatus
-from kuntur.submit.description import literal
+from kuntur.submit.writing import lines_of
 
 OPTIONS = (
     Option("u|niverse", "NAME", "vanilla, the default; local; or scheduler"),
@@ -81,7 +81,7 @@ def _description(arguments: Arguments, folder: Path) -> str:
         "requirements": " ".join(" && ".join(requirements).splitlines()),
         "description": " ".join(" ".join(arguments.positionals).split()).strip("\\"),
     }
-    return "".join(f"{name} = {literal(value)}\n" for name, value in commands.items() if value) + "queue\n"
+    return lines_of(commands) + "queue\n"
 
 
 def _await_end(access_point: AccessPoint, cluster: int, log: Path) -> Event:

@@ -12,8 +12,10 @@ from typing import TYPE_CHECKING
 from kuntur.classad import Stored, parse, unparse
 from kuntur.cli.condor.command import command
 from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
-from kuntur.config import Config, Origin, load, read_text
+from kuntur.config import Config, load
+from kuntur.config.lines import read_input
 from kuntur.submit import Checks, Cluster, Description, Files, Site, Submission
+from kuntur.submit.description import is_definition
 from kuntur.submit.draft import Strictness
 from kuntur.submit.kinds import unquoted
 
@@ -75,10 +77,10 @@ def _main(arguments: Arguments) -> int:
     ads_file = arguments.value("dry-run") or arguments.value("dump")
     if ads_file:
         access_point = None
-        site = Site.here(config, config.text("EXTENDED_SUBMIT_COMMANDS"))._replace(is_dry_run=True)
+        site = Site.here(config)._replace(is_dry_run=True)
     else:
         access_point = _connect(config, arguments)
-        site = Site.here(config, access_point.status()["extended_submit_commands"] or "")
+        site = Site.here(config, access_point.extended_commands())
     site = site._replace(is_spooling="spool" in arguments or "remote" in arguments)
     submission = kind(
         Description(site, file if file not in (None, "-") else ""),
@@ -89,9 +91,7 @@ def _main(arguments: Arguments) -> int:
         jobs_max=arguments.integer("maxjobs") or 0,
         is_single_cluster="single-cluster" in arguments,
     )
-    for definition in definitions:
-        name, _, value = definition.partition("=")
-        submission.reader.assign(name.strip(), value.strip(), Origin("the command line"))
+    submission.reader.take_definitions(definitions)
     source = "standard input" if file == "-" or file is None else file
     submission.read(text, source, appended, queue)
     warnings = submission.send(access_point) if access_point else []
@@ -130,8 +130,7 @@ def _split_positionals(arguments: Arguments) -> tuple[list[str], str | None]:
     definitions: list[str] = []
     files = arguments.values("file")
     for word in arguments.positionals:
-        is_definition = re.match(r"\+?[\w.]+\s*=", word) and not os.path.isfile(word)
-        (definitions if is_definition else files).append(word)
+        (definitions if is_definition(word) else files).append(word)
     if len(files) > 1:
         raise UsageError(f"give one submit file, not {files[0]} and {files[1]}")
     return definitions, files[0] if files else None
@@ -158,11 +157,9 @@ def _split_appended(arguments: Arguments) -> tuple[list[str], str | None]:
 def _read(file: str | None, has_queue: bool) -> str:
     if file is None and has_queue:
         return ""
-    if file is not None and file != "-":
-        return read_text(file)
     if file is None and sys.stdin.isatty():
         raise UsageError("name a submit file, or - to type one; -help lists the options")
-    return sys.stdin.read()
+    return read_input("-" if file is None else file)
 
 
 def _connect(config: Config, arguments: Arguments) -> AccessPoint:

@@ -1,7 +1,6 @@
 """condor_submit_dag."""
 
 import gc
-import re
 import sys
 
 from kuntur.cli.condor.command import command
@@ -17,23 +16,13 @@ OPTIONS = (
 _RULE = "-" * 71
 
 
-def in_lower_case(words: list[str]) -> list[str]:
-    """DAGMan's commands take their options in any case."""
-    return [word.lower() if re.fullmatch(r"--?[A-Za-z][\w-]*", word) else word for word in words]
-
-
 def dag_options(arguments: Arguments) -> Options:
     names = {option.name for option in DAG_OPTIONS}
     return Options((name, values or True) for name, values, _ in arguments if name in names)
 
 
-def main() -> int:
-    sys.argv[1:] = in_lower_case(sys.argv[1:])
-    return _main()
-
-
-@command("condor_submit_dag", "[options] DAG_FILE...", OPTIONS, prefix="ERROR: ")
-def _main(arguments: Arguments) -> int:
+@command("condor_submit_dag", "[options] DAG_FILE...", OPTIONS, prefix="ERROR: ", ignores_case=True)
+def main(arguments: Arguments) -> int:
     from kuntur.client import AccessPoint
     from kuntur.config import load
     from kuntur.dagman import manager_job

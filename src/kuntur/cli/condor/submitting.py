@@ -12,7 +12,7 @@ BY_JOB_SUBMIT, BY_JOBSET_SUBMIT = 3, 5  # JobSubmitMethod
 class Submitter:
     def __init__(self, config: Config, access_point: AccessPoint, method: int = 0) -> None:
         self._config, self._access_point = config, access_point
-        commands = access_point.status()["extended_submit_commands"] or ""
+        commands = access_point.extended_commands()
         self._site = Site.here(config, commands)._replace(method=method)
         self._checks = Checks(Files(), "skip" if self._site.settings["SUBMIT_SKIP_FILECHECKS"] else "error")
 
