@@ -16,7 +16,7 @@ from kuntur.ap.core.batch import split_log
 from kuntur.ap.store import Chunk, Mark, Store
 from kuntur.config import Config
 from kuntur.eventlog.rotation import rotate_event_log
-from kuntur.net.tasks import background, now
+from kuntur.net.tasks import Backoff, background, now
 from kuntur.transfer.agents.base import CHORE_ERRORS
 from kuntur.transfer.chores import event_logs as chores
 from kuntur.transfer.faults import AgentLostError
@@ -105,7 +105,7 @@ class EventLogs:
         return self._logs[name]
 
     async def _write(self, log: _Log) -> None:
-        delay_s, failing_since = RETRY_FIRST_S, None
+        backoff, failing_since = Backoff(RETRY_FIRST_S, RETRY_MAX_S, 2), None
         while chunks := log.unwritten[:]:
             search_from = (log.end if log.end.number else log.marked or log.end) if log.is_uncertain else None
             try:
@@ -122,8 +122,7 @@ class EventLogs:
                 log.is_uncertain = True
                 self._announce(log)
                 if now().steady - failing_since < GIVE_UP_AFTER_S:
-                    await asyncio.sleep(delay_s)
-                    delay_s = min(delay_s * 2, RETRY_MAX_S)
+                    await backoff.pause()
                     continue
                 logging.error("Giving up on the events for %s", log.path)
                 inode, size = 0, 0

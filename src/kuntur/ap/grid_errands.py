@@ -8,6 +8,7 @@ from kuntur.ap.core.grid_sites import Collect, Errand, Submit, Survey
 from kuntur.grid import chores
 from kuntur.grid.terms import NO_ACCESS, Sighting, Trouble
 from kuntur.model.transfers import Move
+from kuntur.model.wording import as_utf8
 from kuntur.transfer.agents.base import CHORE_ERRORS
 from kuntur.transfer.plan import Plan
 
@@ -46,4 +47,4 @@ async def run(errand: Errand, agents: Agents, committer: Committer) -> None:
 
 def _storable(words: str) -> str:
     """They come from a user's process, and go into ads and logs."""
-    return words[:WORDS_MAX].encode(errors="backslashreplace").decode()
+    return as_utf8(words[:WORDS_MAX])

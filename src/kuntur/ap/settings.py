@@ -8,7 +8,7 @@ from kuntur.ap.formats import JOBS_FOLDER
 from kuntur.ap.routing import read_routing
 from kuntur.classad import Ad, Expr, parse, parse_stored, unparse
 from kuntur.config import Config, ConfigError, read_text
-from kuntur.config.addresses import public_address
+from kuntur.config.addresses import access_point_name, home_of, public_address
 from kuntur.eventlog import Format, Style
 from kuntur.model.service import service_uid, user_name
 from kuntur.submit.site import command_examples
@@ -18,15 +18,13 @@ HELP_CHARS_MAX = 64 << 10
 
 
 def read_settings(config: Config) -> Settings:
-    host = config.text("FULL_HOSTNAME")
-    name = config.text("SCHEDD_NAME") or host
     log_style = _style(config, "DEFAULT_USERLOG_FORMAT_OPTIONS", Style())
     global_style = Style(Format.XML) if config.boolean("EVENT_LOG_USE_XML") else Style()
     return Settings(
-        name=name if name == host or "@" in name else f"{name}@{host}",
-        host=host,
+        name=access_point_name(config),
+        host=config.text("FULL_HOSTNAME"),
         address=public_address(config, "ap"),
-        home=f"{os.uname().nodename}:{config.text('LOCAL_DIR')}",
+        home=home_of(config),
         jobs_folder=os.path.join(config.text("SPOOL"), JOBS_FOLDER),
         uid_domain=config.text("UID_DOMAIN"),
         is_shared=service_uid() is not None,

@@ -105,3 +105,14 @@ def direct_address(config: Config) -> str | None:
     if name.lower() == config.text("FULL_HOSTNAME").lower():
         return socket_of(config, "ap")
     return with_port(name, config.integer("SCHEDD_PORT")) if name else None
+
+
+def access_point_name(config: Config) -> str:
+    host = config.text("FULL_HOSTNAME")
+    name = config.text("SCHEDD_NAME") or host
+    return name if name == host or "@" in name else f"{name}@{host}"
+
+
+def home_of(config: Config) -> str:
+    """Equal for the roles under one master, and for no others."""
+    return f"{os.uname().nodename}:{config.text('LOCAL_DIR')}"

@@ -23,6 +23,7 @@ from kuntur.model.identity import Level
 from kuntur.model.roles import DAEMONS
 from kuntur.model.service import service_uid
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
+from kuntur.model.wording import as_utf8
 from kuntur.net import network
 from kuntur.net.access import Access
 from kuntur.net.door import needing, ping_answer
@@ -119,7 +120,7 @@ class Envoy:
         try:
             done = members.Done(errand.id, await self._answer(errand, link))
         except KunturError as error:
-            reason = str(error).encode(errors="backslashreplace").decode()
+            reason = as_utf8(str(error))
             done = members.Done(errand.id, None, reason, error.status if isinstance(error, Refused) else 503)
         link.send(done)
         await link.flushed()

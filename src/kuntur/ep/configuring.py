@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from kuntur.classad import Ad
 from kuntur.config import Config
+from kuntur.config.addresses import home_of, socket_of
 from kuntur.ep.attributes import machine_attributes, watches_jobs, watches_owner, with_attributes
 from kuntur.ep.core.terms import Attributes, Terms
 from kuntur.ep.layout import machine_totals, plan_slots
@@ -47,8 +48,8 @@ def read_terms(
     worklife_s = config.integer("CLAIM_WORKLIFE")
     return Terms(
         name=name,
-        home=f"{os.uname().nodename}:{config.text('LOCAL_DIR')}",
-        home_address=os.path.join(config.text("DAEMON_SOCKET_DIR"), "ap") if has_access_point else None,
+        home=home_of(config),
+        home_address=socket_of(config, "ap") if has_access_point else None,
         local=local,
         machine=machine,
         totals=totals,

@@ -67,7 +67,7 @@ class Shell:
         self._core = ExecutionPoint(self._terms(config), random.SystemRandom(), now())
         self._alarm = Alarm(lambda: self._handle(events.Tick()))
         self._keeper = KeeperClient(
-            os.path.join(config.text("DAEMON_SOCKET_DIR"), "local-keeper" if local else "keeper"),
+            socket_of(config, "local-keeper" if local else "keeper"),
             self._hear_keeper,
             lambda: self._handle(events.KeeperLost()),
         )

@@ -4,13 +4,16 @@ import asyncio
 import logging
 import os
 from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
 import aiohttp
 import msgspec
 
 from kuntur.ep.files import Sandbox
 from kuntur.model.errors import Refused
+from kuntur.model.wording import as_utf8
 from kuntur.net.link import session
+from kuntur.net.tasks import Backoff, ends_before
 from kuntur.protocol.tunnels import TUNNEL_LINK, Knock, Read, Refusal
 from kuntur.transfer.agents.base import CHORE_ERRORS, Kept
 from kuntur.transfer.chores.tails import Tail, open_tail, read_tail
@@ -18,6 +21,8 @@ from kuntur.transfer.chores.tails import Tail, open_tail, read_tail
 LOOK_FIRST_S, LOOK_MAX_S = 0.02, 0.5
 READ_REQUEST_BYTES_MAX = 8192
 PIECES_AHEAD = 4
+
+Wish = TypeVar("Wish")
 
 
 class Tunnel:
@@ -36,6 +41,18 @@ class Tunnel:
         """The owner's next bytes. The last piece is empty."""
         return await self._arrived.get()
 
+    async def read_wish(self, kind: type[Wish], bytes_max: int, is_a_line: bool = False) -> Wish:
+        """What the owner asks of the service, as JSON: all that it sends, or else its first line."""
+        body = b""
+        while len(body) <= bytes_max and (piece := await self.read()):
+            body += piece
+            if is_a_line and body.endswith(b"\n"):
+                break
+        try:
+            return msgspec.json.decode(body[:bytes_max] or b"{}", type=kind)
+        except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+            raise Refused(f"The request is malformed: {error}") from None
+
     async def write(self, data: bytes) -> None:
         await self._socket.send_bytes(data)
 
@@ -46,13 +63,7 @@ class Tunnel:
 
 
 async def read_file(sandbox: Sandbox, tunnel: Tunnel) -> None:
-    body = b""
-    while len(body) <= READ_REQUEST_BYTES_MAX and (piece := await tunnel.read()):
-        body += piece
-    try:
-        wish = msgspec.json.decode(body[:READ_REQUEST_BYTES_MAX] or b"{}", type=Read)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Refused(f"The request is malformed: {error}") from None
+    wish = await tunnel.read_wish(Read, READ_REQUEST_BYTES_MAX)
     launch, agent, tail = sandbox.launch, sandbox.agent, Kept(Tail)
     standard = {"stdout": launch.stdout, "stderr": launch.stderr}.get(wish.file)
     if standard == os.devnull:
@@ -65,16 +76,15 @@ async def read_file(sandbox: Sandbox, tunnel: Tunnel) -> None:
         why = getattr(error, "strerror", None) or error
         raise Refused(f"Cannot read the job's {wish.file}: {why}", 409 if is_early else 404) from None
     await tunnel.accept()
-    delay_s = LOOK_FIRST_S
+    backoff = Backoff(LOOK_FIRST_S, LOOK_MAX_S)
     while True:
         is_last = sandbox.is_removed or not wish.follow
         while data := await agent.run(read_tail, tail, wish.follow):
             await tunnel.write(data)
-            delay_s = LOOK_FIRST_S
+            backoff.reset()
         if is_last:
             return
-        await asyncio.sleep(delay_s)
-        delay_s = min(delay_s * 1.5, LOOK_MAX_S)
+        await backoff.pause()
 
 
 Service = Callable[[Sandbox, Tunnel], Awaitable[None]]
@@ -88,15 +98,7 @@ async def answer_knock(address: str, knock: Knock, service: Service | None, sand
             http.ws_connect(TUNNEL_LINK.format(ticket=knock.ticket)) as socket,
         ):
             tunnel = Tunnel(socket)
-            serving = asyncio.create_task(_serve(knock, service, sandbox, tunnel, socket))
-            listening = asyncio.create_task(tunnel.listen())
-            try:
-                await asyncio.wait((serving, listening), return_when=asyncio.FIRST_COMPLETED)
-                if serving.done():
-                    serving.result()
-            finally:
-                serving.cancel()
-                listening.cancel()
+            await ends_before(_serve(knock, service, sandbox, tunnel, socket), tunnel.listen())
     except (aiohttp.ClientError, ValueError, *CHORE_ERRORS) as error:
         logging.info("A tunnel to attempt %s broke off: %r", knock.attempt, type(error).__name__)
 
@@ -115,5 +117,5 @@ async def _serve(
             raise Refused(f"Job {knock.attempt.job} is not running", 409)
         await service(sandbox, tunnel)
     except Refused as refusal:
-        reason = str(refusal).encode(errors="backslashreplace").decode()
+        reason = as_utf8(str(refusal))
         await socket.send_str(msgspec.json.encode(Refusal(reason, refusal.status)).decode())

@@ -19,9 +19,9 @@ from kuntur.model.arguments import arguments_of, environment_of
 from kuntur.model.files import sync_descriptor
 from kuntur.model.holds import HoldCode
 from kuntur.transfer.faults import Fault, TransferError, reading, writing
-from kuntur.transfer.listing import is_plain_name, list_folder, list_inputs
+from kuntur.transfer.listing import is_plain_name, list_outgoing
 from kuntur.transfer.parcel import CHUNK_BYTES, Entry, Source, open_regular
-from kuntur.transfer.plan import STDERR, STDOUT, Listed, Plan, base_name
+from kuntur.transfer.plan import Listed, Plan, base_name
 from kuntur.transfer.staging import Staging
 
 # What only an execution point can do for a job, by the attribute that asks for it.
@@ -36,14 +36,10 @@ _LISTS = ("TransferInput", "TransferOutput", "TransferOutputRemaps")
 
 
 def inputs_of(plan: Plan) -> list[Source]:
-    listing = list_folder(plan.iwd) if plan.spooled else list_inputs(plan)
+    listing = list_outgoing(plan)
     if listing.fault:
         raise _input_trouble(listing.fault)
-    programs = plan.programs
-    return [
-        Source(path, entry._replace(mode=entry.mode | 0o755) if entry.name in programs else entry)
-        for path, entry in listing.sources
-    ]
+    return listing.sources
 
 
 class Load:
@@ -127,15 +123,7 @@ class Load:
             arguments, variables = arguments_of(job), environment_of(job)
         except ValueError as error:
             raise refusal(str(error)) from None
-        paths = [job.text(name) or os.devnull for name in ("Cmd", "In", "Out", "Err")]
-        if self.travels:
-            arrived = [
-                plan.executable and base_name(plan.executable),
-                plan.stdin and base_name(plan.stdin),
-                plan.stdout and STDOUT,
-                plan.stderr and (STDERR if STDERR in plan.standard_files else STDOUT),
-            ]
-            paths = [name or path for name, path in zip(arrived, paths, strict=True)]
+        paths = plan.standard_paths(self.travels)
         program, stdin, stdout, stderr = (shlex.quote(os.path.join(".", path)) for path in paths)
         proxy = base_name(plan.proxy) if self.travels else plan.proxy
         folder = "box" if self.travels else shlex.quote(job.text("RemoteIwd") or plan.iwd)

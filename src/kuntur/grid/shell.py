@@ -12,6 +12,7 @@ from typing import IO
 
 from kuntur.config.addresses import split_address
 from kuntur.grid.terms import NO_ACCESS, PING_FAILED, Place, Resource, Trouble, TroubleError
+from kuntur.transfer.chores.tails import last_words
 
 COMMAND_S = 300
 TRANSFER_S = 86400
@@ -88,8 +89,7 @@ class Shell:
     def _failure(self, status: int, said: IO[bytes], limit_s: float) -> TroubleError:
         if status == -signal.SIGKILL:
             return TroubleError(Trouble(f"{self._place.resource} gave no answer in {limit_s:g} seconds"))
-        said.seek(max(0, os.fstat(said.fileno()).st_size - WORDS_BYTES_MAX))
-        words = " ".join(said.read().decode(errors="replace").split()) or f"a command exited with {status}"
+        words = last_words(said.fileno(), WORDS_BYTES_MAX) or f"a command exited with {status}"
         if status == _NO_SUCH_COMMAND or (self._login and status == _SSH_FAILED):
             return TroubleError(Trouble(words, NO_ACCESS))
         return CommandError(Trouble(words, PING_FAILED))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import msgspec
 
 from kuntur.keeper.messages import Event, Request, frame, take_frames
+from kuntur.net.tasks import Backoff
 
 _RETRY_SECONDS_MIN = 0.005
 _RETRY_SECONDS_MAX = 0.25
@@ -38,22 +39,22 @@ class KeeperClient(asyncio.Protocol):
     async def run(self) -> None:
         """Connect, and connect again whenever the keeper is lost, until cancelled."""
         loop = asyncio.get_running_loop()
-        delay = _RETRY_SECONDS_MIN
+        backoff = Backoff(_RETRY_SECONDS_MIN, _RETRY_SECONDS_MAX, 1.2)
         while True:
             self._lost.clear()
             try:
                 transport, _ = await loop.create_unix_connection(lambda: self, self._path)
             except (FileNotFoundError, ConnectionError):
-                delay = min(delay * 1.2, _RETRY_SECONDS_MAX)
+                pass
             else:
-                delay = _RETRY_SECONDS_MIN
+                backoff.reset()
                 try:
                     await self._lost.wait()
                 finally:
                     self.flush()
                     transport.close()
                 self._on_lost()
-            await asyncio.sleep(delay)
+            await backoff.pause()
 
     def send(self, request: Request) -> None:
         """Requests made in one turn of the event loop leave in order, in one frame."""

@@ -5,10 +5,10 @@ import os
 import pwd
 import re
 import socket
-import struct
 from contextlib import suppress
 
 from kuntur.model.service import service_uid
+from kuntur.model.sockets import peer_uid
 
 _FIRST_USER_BY_DEFAULT = 1000
 _NOBODIES = (65534, 65535)
@@ -50,5 +50,4 @@ def admit_role(path: str) -> None:
 
 
 def is_role(connection: socket.socket) -> bool:
-    _, uid, _ = struct.unpack("iII", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
-    return uid in (0, os.geteuid(), service_uid())
+    return peer_uid(connection) in (0, os.geteuid(), service_uid())

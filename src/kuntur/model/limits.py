@@ -5,6 +5,7 @@ import functools
 import math
 
 from kuntur.classad import Context, Scope, evaluate
+from kuntur.model.wording import as_utf8
 
 Limits = tuple[tuple[str, float], ...]
 """Names in lower case and in order, each with its amount."""
@@ -23,8 +24,7 @@ def spell(limits: Limits) -> str:
 def _parse(listed: str) -> Limits:
     """As in HTCondor, an amount that is not a positive number counts as 1."""
     amounts: dict[str, float] = {}
-    listed = listed.encode(errors="backslashreplace").decode()  # messages hold only UTF-8
-    for word in listed.encode(errors="backslashreplace").decode().lower().replace(",", " ").split():
+    for word in as_utf8(listed).lower().replace(",", " ").split():
         name, _, text = word.partition(":")
         amount = 1.0
         with contextlib.suppress(ValueError):

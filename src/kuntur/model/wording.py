@@ -43,3 +43,8 @@ def ordinal(number: int) -> str:
 def printable(text: str) -> str:
     """With escapes for what a terminal would obey, and for what is not UTF-8."""
     return re.sub("[\0-\x08\x0a-\x1f\x7f-\x9f\ud800-\udfff]", lambda found: ascii(found[0])[1:-1], text)
+
+
+def as_utf8(text: str) -> str:
+    """With escapes for what is not UTF-8, such as a file's name may be: no message or row can hold that."""
+    return text.encode(errors="backslashreplace").decode()

@@ -19,7 +19,7 @@ from kuntur.model.tls import role_name
 from kuntur.net import network
 from kuntur.net.door import RECHECK_S, REFUSAL_HEADER, needing
 from kuntur.net.serving import AUDITED, IDENTITY
-from kuntur.net.tasks import background, crash
+from kuntur.net.tasks import Backoff, background, crash
 from kuntur.protocol import OLDEST_PROTOCOL_VERSION, PROTOCOL_VERSION, Message, version_conflict
 
 FRAME_BYTES_MAX = 256 << 20
@@ -199,7 +199,7 @@ def _new_socket(wanted: aiohttp.AddrInfoType) -> socket.socket:
 
 async def keep_dialling(address: str, role: str, path: str, name: str, converse: Conversation) -> NoReturn:
     """Hold a link to a role, under our own name, and make a new one whenever it drops. Cancel it to stop."""
-    delay_s, logged, clock = REDIAL_FIRST_S, "", asyncio.get_running_loop().time
+    backoff, logged, clock = Backoff(REDIAL_FIRST_S, REDIAL_MAX_S, 1.3), "", asyncio.get_running_loop().time
     query = {"name": name, "protocol": str(PROTOCOL_VERSION), "oldest": str(OLDEST_PROTOCOL_VERSION)}
     is_remote = not os.path.isabs(address)
     while True:
@@ -218,16 +218,15 @@ async def keep_dialling(address: str, role: str, path: str, name: str, converse:
             except (aiohttp.ClientError, OSError, KunturError, ValueError) as error:
                 refusal = (getattr(error, "headers", None) or {}).get(REFUSAL_HEADER)
                 trouble = troubles[address] = refusal or str(error) or "it does not answer"
-                if trouble != logged and (refusal or delay_s == REDIAL_MAX_S):
+                if trouble != logged and (refusal or backoff.is_at_longest):
                     logging.warning("Cannot reach %s, and will keep trying: %s", address, logged := trouble)
             else:
                 troubles.pop(address, None)
                 began_at, logged = clock(), ""
                 await converse(link)
                 if clock() > began_at + STEADY_S:
-                    delay_s = REDIAL_FIRST_S
-        await asyncio.sleep(delay_s)
-        delay_s = min(delay_s * 1.3, REDIAL_MAX_S)
+                    backoff.reset()
+        await backoff.pause()
 
 
 async def _drop_once_revoked(link: Link) -> None:

@@ -8,6 +8,7 @@ from aiohttp import web
 
 from kuntur import __version__
 from kuntur.model.identity import Level
+from kuntur.model.wording import as_utf8
 from kuntur.net.door import needing
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -50,9 +51,7 @@ def _render(prefix: str, metrics: list[Metric]) -> str:
                 family = kind(f"{prefix}_{name}", help, labels=labels)
                 for key, value in values.items() if isinstance(values, Mapping) else [((), values)]:
                     words = key if isinstance(key, tuple) else (key,)
-                    family.add_metric(
-                        [word.encode(errors="backslashreplace").decode() for word in words], value
-                    )
+                    family.add_metric([as_utf8(word) for word in words], value)
                 yield family
 
     registry = CollectorRegistry()

@@ -57,3 +57,35 @@ class Alarm:
     def _expire(self) -> None:
         self._due, self._timer = float("inf"), None
         self._ring()
+
+
+class Backoff:
+    """Pauses that grow, between tries that fail or looks that find nothing."""
+
+    def __init__(self, first_s: float, longest_s: float, growth: float = 1.5) -> None:
+        self._first_s, self._longest_s, self._growth = first_s, longest_s, growth
+        self._next_s = first_s
+
+    @property
+    def is_at_longest(self) -> bool:
+        return self._next_s >= self._longest_s
+
+    async def pause(self) -> None:
+        await asyncio.sleep(self._next_s)
+        self._next_s = min(self._next_s * self._growth, self._longest_s)
+
+    def reset(self) -> None:
+        self._next_s = self._first_s
+
+
+async def ends_before(work: Coroutine[Any, Any, None], interruption: Coroutine[Any, Any, object]) -> bool:
+    """Run both until one ends, and cancel the other. Raises what the work raises."""
+    working, waiting = asyncio.create_task(work), asyncio.create_task(interruption)
+    try:
+        await asyncio.wait((working, waiting), return_when=asyncio.FIRST_COMPLETED)
+        if working.done():
+            working.result()
+        return working.done()
+    finally:
+        working.cancel()
+        waiting.cancel()

@@ -36,6 +36,11 @@ class Listing:
     def keep(self, wanted: Callable[[Source], bool]) -> None:
         self._sources = {name: source for name, source in self._sources.items() if wanted(source)}
 
+    def make_runnable(self, names: Iterable[str]) -> None:
+        for name in self._sources.keys() & names:
+            path, entry = self._sources[name]
+            self._sources[name] = Source(path, entry._replace(mode=entry.mode | 0o755))
+
     def add(self, items: Iterable[Listed], required: bool = True) -> None:
         for source, name in items:
             path = os.path.join(self._root, source)
@@ -107,6 +112,13 @@ def list_inputs(plan: Plan) -> Listing:
     """What a job needs from the machine that submitted it."""
     listing = Listing(plan.iwd)
     listing.add(item for item in plan.inputs if not scheme_of(item.source))
+    return listing
+
+
+def list_outgoing(plan: Plan) -> Listing:
+    """What an access point sends for a job, whether or not that was spooled."""
+    listing = list_folder(plan.iwd) if plan.spooled else list_inputs(plan)
+    listing.make_runnable(plan.programs)
     return listing
 
 

@@ -202,6 +202,19 @@ class Plan:
         places = (self.ad.text("OutputDestination"), *self.standard_files.values(), *self.remaps.values())
         return any(map(scheme_of, places))
 
+    def standard_paths(self, have_travelled: bool) -> list[str]:
+        """The program, stdin, stdout and stderr, from the folder in which the job runs."""
+        paths = [self.ad.text(name) or os.devnull for name in ("Cmd", "In", "Out", "Err")]
+        if not have_travelled:
+            return paths
+        arrived = [
+            self.executable and base_name(self.executable),
+            self.stdin and base_name(self.stdin),
+            self.stdout and STDOUT,
+            self.stderr and (STDERR if STDERR in self.standard_files else STDOUT),
+        ]
+        return [name or path for name, path in zip(arrived, paths, strict=True)]
+
     def destination(self, name: str) -> str:
         """The absolute path or the URL at which an output belongs."""
         folder = self.ad.text("OutputDestination")

@@ -11,6 +11,7 @@ from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
 from kuntur.model.states import Phase
 from kuntur.model.transfers import Move
+from kuntur.model.wording import as_utf8
 from kuntur.protocol.claims import Declined, Evicted, Exited, Failed, Outcome, Report, Usage
 
 REST_S = 10
@@ -43,7 +44,7 @@ class Elsewhere:
 
     def note(self, job: Job, words: str) -> None:
         assert job.attempt
-        words = words.encode(errors="backslashreplace").decode()
+        words = as_utf8(words)
         if job.attempt.note != words:
             job.attempt.note = words
             self._queue.changed(job)

@@ -14,6 +14,7 @@ from kuntur.classad import ParseError, from_wire, to_wire
 from kuntur.eventlog import Event, events
 from kuntur.model.errors import KunturError
 from kuntur.model.pacing import SLICE_STEPS, Tab
+from kuntur.model.wording import as_utf8
 from kuntur.protocol.requests import Changes, Selection
 from kuntur.submit.factory import Factory as Source
 
@@ -123,7 +124,7 @@ class Factories:
         state = cluster.factory.state
         if state.pause_code:
             return False
-        state.pause_code, state.pause_reason = code, reason.encode(errors="backslashreplace").decode()
+        state.pause_code, state.pause_reason = code, as_utf8(reason)
         self.save(cluster, events.factory_paused(cluster.id, self._queue.now.wall, reason, code))
         return True
 

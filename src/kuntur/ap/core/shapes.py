@@ -11,6 +11,7 @@ from kuntur.ap.core.job import DERIVED, Job
 from kuntur.classad import Ad, Context, Expr, Scope, Stored
 from kuntur.model.pacing import Tab
 from kuntur.model.states import Universe
+from kuntur.model.wording import as_utf8
 
 LOCAL = ""
 """The submitter of local and scheduler universe jobs, which ask for no slot."""
@@ -215,4 +216,4 @@ def submitter_of(job: Job, context: Context, uid_domain: str) -> str:
     """Who is charged for a job."""
     with Tab(context, _SUBMITTER_STEPS_MAX):  # it is asked of held jobs too, for every advertisement
         name = job.text("AccountingGroup", context) or job.cluster.owner
-    return f"{name.encode(errors='backslashreplace').decode()}@{uid_domain}"  # messages hold only UTF-8
+    return f"{as_utf8(name)}@{uid_domain}"

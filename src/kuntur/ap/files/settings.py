@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from kuntur.ap.files.queue import Limits
 from kuntur.classad import Ad, Expr
 from kuntur.config import Config
+from kuntur.config.addresses import access_point_name
 from kuntur.model.holds import HoldCode
 from kuntur.model.transfers import Direction
 from kuntur.transfer.faults import Fault
@@ -15,7 +16,7 @@ from kuntur.transfer.unpacking import Limit
 
 class Settings:
     def __init__(self, config: Config) -> None:
-        self.name = config.text("SCHEDD_NAME") or config.text("FULL_HOSTNAME")
+        self.name = access_point_name(config)
         self.queue_limits = Limits(
             config.integer("MAX_CONCURRENT_UPLOADS"),
             config.integer("MAX_CONCURRENT_DOWNLOADS"),

@@ -10,6 +10,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import JobId, parse_selector
 from kuntur.model.states import JobStatus
+from kuntur.model.wording import as_utf8
 from kuntur.net.serving import USER
 from kuntur.transfer.agents.base import Kept
 from kuntur.transfer.chores.parcels import feed, into_folder
@@ -95,6 +96,4 @@ class Spooling:
 
 
 def _refusal(job: JobId, why: str) -> Refused:
-    return Refused(
-        f"Cannot spool the input of job {job}: {why.encode(errors='backslashreplace').decode()}", 409
-    )
+    return Refused(f"Cannot spool the input of job {job}: {as_utf8(why)}", 409)

@@ -54,9 +54,6 @@ class Peers:
         if peer.linked:
             self._turn.actions.append(Tell(peer.address, message))
 
-    def away_for(self, peer: Peer, seconds: float) -> bool:
-        return not peer.linked and self._turn.reached(peer.away_since + seconds)
-
     def keep_renewing(self, peer: Peer, lease_s: float) -> None:
         gap_s = min(max(lease_s / 3, RENEWAL_GAP_MIN_S), RENEWAL_GAP_MAX_S)
         if peer.linked and self._turn.reached(peer.asked_at + gap_s):

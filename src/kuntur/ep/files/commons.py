@@ -9,6 +9,7 @@ from collections.abc import Coroutine
 import aiohttp
 
 from kuntur.config import Config
+from kuntur.config.addresses import socket_of
 from kuntur.ep.files.ads import AdPrinter
 from kuntur.ep.files.cache import InputCache
 from kuntur.ep.files.chirp import ChirpServer
@@ -28,7 +29,7 @@ class Commons:
         self.settings = Settings(config)
         self.cache = InputCache(self.settings.cache_bytes)
         self.printer = AdPrinter()
-        address = os.path.join(config.text("DAEMON_SOCKET_DIR"), "local-chirp" if local else "chirp")
+        address = socket_of(config, "local-chirp" if local else "chirp")
         self.chirp = ChirpServer(address)
         # Several execution points may share EXECUTE, and each must know its own folders.
         self.prefix = f"dir_{zlib.crc32(os.fsencode(os.uname().nodename + address)):08x}_"

@@ -1,6 +1,5 @@
 """One attempt's requests to its access point."""
 
-import asyncio
 import contextlib
 import errno
 from collections.abc import Awaitable, Callable, Mapping
@@ -10,7 +9,7 @@ import aiohttp
 
 from kuntur.model.errors import Refused
 from kuntur.model.ids import AttemptId
-from kuntur.net.tasks import now
+from kuntur.net.tasks import Backoff, now
 from kuntur.transfer.agents.base import Kept, Lane
 from kuntur.transfer.chores.parcels import Packed
 from kuntur.transfer.faults import Fault, TransferError
@@ -35,7 +34,7 @@ class Courier:
 
     async def insist(self, request: Callable[[], Awaitable[Result]]) -> Result:
         """Repeat something for as long as the access point is away."""
-        delay_s, refused_at = RETRY_FIRST_S, None
+        backoff, refused_at = Backoff(RETRY_FIRST_S, RETRY_MAX_S), None
         while True:
             try:
                 return await request()
@@ -45,8 +44,7 @@ class Courier:
                 refused_at = refused_at or now().steady
                 if now().steady - refused_at > REFUSED_MAX_S:
                     raise TransferError(Fault(str(refusal), errno.EACCES, passing=True), True) from None
-            await asyncio.sleep(delay_s)
-            delay_s = min(delay_s * 1.5, RETRY_MAX_S)
+            await backoff.pause()
 
     async def call(self, verb: str, body: Any = b"", query: Mapping[str, str | int] | None = None) -> Any:
         return value_of(await self.exchange(verb, body, query))

@@ -1,7 +1,5 @@
 """Where a job's program and streams are, and the variables that tell it of its sandbox."""
 
-import os
-
 from kuntur.ep.core.launch import Account, Launch
 from kuntur.ep.files.commons import Commons
 from kuntur.ep.files.credentials import credential_variables
@@ -12,11 +10,8 @@ from kuntur.transfer.plan import (
     CHIRP_CONFIG,
     JOB_AD,
     MACHINE_AD,
-    STDERR,
-    STDOUT,
     WRAPPER_ERROR,
     Plan,
-    base_name,
 )
 
 
@@ -30,16 +25,7 @@ def plain_launch(
     limits: Limits | None,
 ) -> Launch:
     cwd = scratch if transfers else plan.ad.text("RemoteIwd") or plan.iwd
-    paths = [plan.ad.text(name) or os.devnull for name in ("Cmd", "In", "Out", "Err")]
-    if transfers or plan.spooled:
-        errors = STDERR if STDERR in plan.standard_files else STDOUT
-        arrived = [
-            plan.executable and base_name(plan.executable),
-            plan.stdin and base_name(plan.stdin),
-            plan.stdout and STDOUT,
-            plan.stderr and errors,
-        ]
-        paths = [name or path for name, path in zip(arrived, paths, strict=True)]
+    paths = plan.standard_paths(have_travelled=transfers or plan.spooled)
     executable, stdin, stdout, stderr = (path if path[0] == "/" else f"{cwd}/{path}" for path in paths)
     environment = {
         "_CONDOR_SCRATCH_DIR": scratch,

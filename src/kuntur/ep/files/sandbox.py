@@ -34,8 +34,9 @@ from kuntur.model.transfers import Direction
 from kuntur.net.tasks import background
 from kuntur.protocol.claims import Exited, Failed
 from kuntur.transfer.agents.base import CHORE_ERRORS, FileAgent, Lane
-from kuntur.transfer.chores.collecting import end_of_stderr, last_words
+from kuntur.transfer.chores.collecting import STDERR_END_BYTES, end_of_stderr
 from kuntur.transfer.chores.scratch import make_scratch, remove_all
+from kuntur.transfer.chores.tails import last_words_in
 from kuntur.transfer.faults import TransferError, fault_of
 from kuntur.transfer.folders import tree_bytes, used_bytes, write_file
 from kuntur.transfer.plan import (
@@ -209,7 +210,8 @@ class Sandbox:
     async def _check_wrapper(self) -> None:
         """A wrapper that could not run the job says so in a file. That is the machine's fault."""
         with contextlib.suppress(*CHORE_ERRORS):
-            if (why := await self._lane.run(last_words, f"{self.scratch}/{WRAPPER_ERROR}")) is not None:
+            path = f"{self.scratch}/{WRAPPER_ERROR}"
+            if (why := await self._lane.run(last_words_in, path, STDERR_END_BYTES)) is not None:
                 raise SandboxError(Failed(f"The job wrapper of {self._slot.text('Name')} failed: {why}"))
 
     async def send_eviction(self, will_rerun: bool, wants_output: bool = False) -> None:

@@ -5,7 +5,7 @@ import contextlib
 import functools
 
 from kuntur.ep.files.site import Site
-from kuntur.net.tasks import background
+from kuntur.net.tasks import Backoff, background
 from kuntur.transfer.agents.base import CHORE_ERRORS
 from kuntur.transfer.chores.collecting import read_from
 from kuntur.transfer.parcel import CHUNK_BYTES
@@ -38,13 +38,12 @@ class Streams:
         await self._catch_up(always=True)
 
     async def _follow(self) -> None:
-        delay_s = LOOK_FIRST_S
+        backoff = Backoff(LOOK_FIRST_S, LOOK_MAX_S)
         while True:
-            await asyncio.sleep(delay_s)
-            delay_s = min(delay_s * 1.5, LOOK_MAX_S)
+            await backoff.pause()
             with contextlib.suppress(*CHORE_ERRORS):  # if it lasts, `finish` reports it
                 if await self._catch_up(always=False):
-                    delay_s = LOOK_FIRST_S
+                    backoff.reset()
 
     async def _catch_up(self, always: bool) -> bool:
         """Returns whether anything was sent. With `always`, the files at the access point end up synced."""

@@ -1,11 +1,11 @@
 """Moving a sandbox's files to and from URLs."""
 
-import asyncio
 import errno
 from collections.abc import Sequence
 
 from kuntur.ep.files.credentials import credential_variables
 from kuntur.ep.files.site import Site
+from kuntur.net.tasks import Backoff
 from kuntur.transfer.faults import Fault, TransferError
 from kuntur.transfer.plan import JOB_AD, MACHINE_AD, base_name, protocol_of, scheme_of
 from kuntur.transfer.plugins import (
@@ -45,15 +45,15 @@ async def move_urls(site: Site, mode: Mode, errands: Sequence[Errand]) -> None:
 async def _persist(
     plugin: Plugin, mode: Mode, errands: list[Errand], around: Surroundings, retries: int
 ) -> None:
-    delay_s = RETRY_FIRST_S
+    backoff = Backoff(RETRY_FIRST_S, RETRY_MAX_S, 2)
     while True:
         try:
             return await run_plugin(plugin, mode, errands, around)
         except TransferError as error:
             if not error.fault.passing or retries <= 0:
                 raise
-        await asyncio.sleep(delay_s)
-        retries, delay_s = retries - 1, min(delay_s * 2, RETRY_MAX_S)
+        await backoff.pause()
+        retries -= 1
 
 
 def _plugin_for(site: Site, url: str) -> Plugin:

@@ -9,6 +9,7 @@ import os
 from collections.abc import Collection
 
 from kuntur.config import Config
+from kuntur.config.addresses import socket_of
 from kuntur.model.service import service_uid, volumes_socket
 from kuntur.transfer.faults import os_error
 
@@ -19,7 +20,7 @@ SPARE_SHARE, SPARE_KB = 0.06, 4096
 class Volumes:
     def __init__(self, config: Config, folder: str) -> None:
         self.can_be_had = os.geteuid() == 0 or service_uid() is not None
-        self._socket = volumes_socket(os.path.join(config.text("DAEMON_SOCKET_DIR"), "keeper"))
+        self._socket = volumes_socket(socket_of(config, "keeper"))
         self._folder = folder
         self._turn = asyncio.Lock()
 

@@ -16,6 +16,7 @@ from kuntur.ep.launchers.java import Java
 from kuntur.ep.launchers.qemu import Qemu
 from kuntur.ep.launchers.standard import Standard
 from kuntur.model.states import Universe
+from kuntur.model.wording import as_utf8
 from kuntur.net.tasks import background
 from kuntur.transfer.agents.base import CHORE_ERRORS, FileAgent, Lane
 from kuntur.transfer.folders import remove_tree
@@ -155,7 +156,7 @@ class Launchers:
             trial.found, trial.complaint = await trial.launcher.test(bench), ""
             logging.info("%s has passed its self-test", name)
         except (LaunchError, *CHORE_ERRORS) as error:
-            trial.found, trial.complaint = {}, str(error).encode(errors="replace").decode()
+            trial.found, trial.complaint = {}, as_utf8(str(error))
             logging.warning("%s has failed its self-test, and is not advertised: %s", name, error)
             if trial.retest_after_s:
                 trial.retest = asyncio.get_running_loop().call_later(trial.retest_after_s, self._test, trial)

@@ -24,6 +24,7 @@ from kuntur.ep.tunnels import Tunnel
 from kuntur.keeper import messages as keeper
 from kuntur.model.errors import Refused
 from kuntur.model.sockets import peer_uid
+from kuntur.net.tasks import ends_before
 from kuntur.protocol.tunnels import Login
 
 SESSIONS_MAX = 16
@@ -86,23 +87,17 @@ class Sessions:
         tunnel: Tunnel,
     ) -> None:
         """`running` gives the attempt and its environment, or raises Refused."""
-        wish = await _read_login(tunnel)
+        wish = await tunnel.read_wish(Login, REQUEST_BYTES_MAX, is_a_line=True)
         attempt, variables = running(sandbox.launch)
         self._check(config, attempt)
         orders = _orders(config, attempt, variables, sandbox, wish)
         key, account = f"ssh-{os.urandom(12).hex()}", sandbox.launch.account
         session = self.open[key] = _Session(key, attempt, attempt.pid, account.uid if account else None)
-        talking = asyncio.create_task(self._talk(session, orders, tunnel))
-        ending = asyncio.create_task(session.is_over.wait())
         try:
-            await asyncio.wait((talking, ending), return_when=asyncio.FIRST_COMPLETED)
-            if talking.done():
-                talking.result()
-            elif not tunnel.is_accepted:
+            has_ended = await ends_before(self._talk(session, orders, tunnel), session.is_over.wait())
+            if not (has_ended or tunnel.is_accepted):
                 raise Refused(f"Cannot start sshd beside the job: {session.complaint}", 502)
         finally:
-            talking.cancel()
-            ending.cancel()
             del self.open[key]
             asyncio.get_running_loop().call_later(TIDY_S, self._send, keeper.Forget(key))
             if tunnel.is_accepted and not session.is_over.is_set():
@@ -162,16 +157,6 @@ class Sessions:
         reader, writer = await asyncio.open_unix_connection(sock=link)
         with contextlib.closing(writer):
             yield reader, writer
-
-
-async def _read_login(tunnel: Tunnel) -> Login:
-    line = b""
-    while not line.endswith(b"\n") and len(line) <= REQUEST_BYTES_MAX and (piece := await tunnel.read()):
-        line += piece
-    try:
-        return msgspec.json.decode(line[:REQUEST_BYTES_MAX], type=Login)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Refused(f"The request is malformed: {error}") from None
 
 
 def _orders(

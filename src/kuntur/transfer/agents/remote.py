@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from kuntur.config import Config
+from kuntur.config.addresses import socket_of
 from kuntur.model.service import agents_socket
 from kuntur.net.tasks import background, now
 from kuntur.transfer.agents.base import FileAgent, Finished, Kept
@@ -29,7 +30,7 @@ class Source:
     """Where a role's agents come from."""
 
     def __init__(self, config: Config, keeper: str) -> None:
-        self.address = agents_socket(os.path.join(config.text("DAEMON_SOCKET_DIR"), keeper))
+        self.address = agents_socket(socket_of(config, keeper))
         self.reconfigure(config)
 
     def reconfigure(self, config: Config) -> None:

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 from kuntur.transfer.plan import RESERVED
 
-TICK_NS = 20_000_000
-"""No less than a tick of the kernel's clock for files."""
-
 
 class Changes(NamedTuple):
     """Names at the top of a sandbox."""
 
     files: list[str]
     folders: list[str]
+
+
+def tick_ns(stamp_ns: int) -> int:
+    """No less than a tick of the clock that gave a file this time. Some file systems count in two seconds."""
+    return 20_000_000 if stamp_ns % 10**9 else 2 * 10**9
 
 
 def take_snapshot(scratch: str) -> list[int]:
@@ -27,9 +29,9 @@ def take_snapshot(scratch: str) -> list[int]:
         if entry.name not in RESERVED:
             status = entry.stat(follow_symlinks=False)
             # A job that writes within the same tick would leave the time as it is, so put it back.
-            tick_ns = TICK_NS if status.st_mtime_ns % 10**9 else 2 * 10**9
-            if status.st_mtime_ns > time.time_ns() - tick_ns:
-                os.utime(entry, ns=(status.st_atime_ns, status.st_mtime_ns - tick_ns), follow_symlinks=False)
+            tick = tick_ns(status.st_mtime_ns)
+            if status.st_mtime_ns > time.time_ns() - tick:
+                os.utime(entry, ns=(status.st_atime_ns, status.st_mtime_ns - tick), follow_symlinks=False)
                 status = os.lstat(entry)
             snapshot.append(_mark(entry.name, status))
     return snapshot

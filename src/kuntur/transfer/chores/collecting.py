@@ -1,11 +1,11 @@
 """Finding and reading what leaves a sandbox."""
 
-import contextlib
 import errno
 import os
 
 from kuntur.transfer.chores.changes import changes_since
 from kuntur.transfer.chores.parcels import Consignment, Packed
+from kuntur.transfer.chores.tails import last_words_in
 from kuntur.transfer.faults import os_error, reading
 from kuntur.transfer.listing import Listing
 from kuntur.transfer.parcel import CHUNK_BYTES, Ending, Source, open_regular
@@ -20,17 +20,7 @@ STDERR_END_BYTES = 200
 
 def end_of_stderr(plan: Plan, scratch: str) -> str:
     name = STDERR if STDERR in plan.standard_files or not plan.stderr else STDOUT
-    return last_words(f"{scratch}/{name}") or ""
-
-
-def last_words(path: str) -> str | None:
-    """None if there is no such file."""
-    with contextlib.suppress(OSError):
-        descriptor, status = open_regular(path, os.O_NOFOLLOW)
-        with open(descriptor, "rb") as file:
-            file.seek(max(0, status.st_size - STDERR_END_BYTES))
-            return " ".join(file.read(STDERR_END_BYTES).decode(errors="replace").replace("\0", " ").split())
-    return None
+    return last_words_in(f"{scratch}/{name}", STDERR_END_BYTES) or ""
 
 
 def pack_collected(

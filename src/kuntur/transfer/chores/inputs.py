@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from kuntur.model.credentials import CREDENTIAL_BYTES_MAX
 from kuntur.model.holds import HoldCode
+from kuntur.transfer.chores.changes import tick_ns
 from kuntur.transfer.chores.parcels import Consignment, Packed, Piece
 from kuntur.transfer.faults import Fault, TransferError, fault_of, os_error
 from kuntur.transfer.folders import tree_bytes
-from kuntur.transfer.listing import list_folder, list_inputs
+from kuntur.transfer.listing import list_outgoing
 from kuntur.transfer.parcel import Source, open_regular
 from kuntur.transfer.plan import Plan
 
@@ -33,14 +34,11 @@ def take_stock(parcel: Consignment, plan: Plan, checkpoint: str, share: bool) ->
     except OSError as error:
         fault = fault_of("entering the initial working directory", plan.iwd, error)
         raise TransferError(fault._replace(hold_code=HoldCode.IwdError)) from None
-    listing = list_folder(plan.iwd) if plan.spooled else list_inputs(plan)
+    listing = list_outgoing(plan)
     if listing.fault:
         raise TransferError(listing.fault)
-    programs, owner = plan.programs, plan.owner
-    sources = []
+    owner, sources = plan.owner, []
     for path, entry in listing.sources:
-        if entry.name in programs:
-            entry = entry._replace(mode=entry.mode | 0o755)
         if share and entry.size >= SHARED_BYTES_MIN:
             entry = entry._replace(version=_version(path, owner))
         sources.append(Source(path, entry))
@@ -78,8 +76,7 @@ def _version(path: str, owner: str) -> str:
         return ""
     os.close(descriptor)
     # A file that changed within the last tick of its file system's clock could change again unseen.
-    tick_ns = 20_000_000 if status.st_ctime_ns % 10**9 else 2 * 10**9
-    if time.time_ns() - status.st_ctime_ns < tick_ns:
+    if time.time_ns() - status.st_ctime_ns < tick_ns(status.st_ctime_ns):
         return ""
     identity = owner, os.uname().nodename, status.st_dev, status.st_ino
     facts = ascii((*identity, status.st_size, status.st_mtime_ns, status.st_ctime_ns))

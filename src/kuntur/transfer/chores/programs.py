@@ -11,6 +11,7 @@ import threading
 
 from kuntur.classad import Ad, ParseError
 from kuntur.classad.formats import read_ads, to_new
+from kuntur.transfer.chores.tails import last_words
 from kuntur.transfer.faults import Fault, TransferError
 
 RESULTS_BYTES_MAX = 64 << 20
@@ -72,8 +73,7 @@ def run(
         if was_killed:
             why = f"the plugin {command[0]} ran for longer than {lifetime_s:.0f} seconds"
             raise TransferError(Fault(why, errno.ETIME))
-        start = max(0, os.fstat(said.fileno()).st_size - COMPLAINT_BYTES)
-        return status, " ".join(os.fsdecode(os.pread(said.fileno(), COMPLAINT_BYTES, start)).split())
+        return status, last_words(said.fileno(), COMPLAINT_BYTES)
 
 
 def kill(program: Program) -> None:

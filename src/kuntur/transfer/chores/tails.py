@@ -1,5 +1,6 @@
-"""Reading a file while a job writes it."""
+"""Reading the end of a file that a program writes."""
 
+import contextlib
 import errno
 import os
 import weakref
@@ -37,3 +38,16 @@ def read_tail(tail: Tail, follows: bool) -> bytes:
     data = os.pread(tail.descriptor, size, tail.offset)
     tail.offset += len(data)
     return data
+
+
+def last_words(descriptor: int, bytes_max: int) -> str:
+    """The end of what a program has printed there, on one line."""
+    end = os.pread(descriptor, bytes_max, max(0, os.fstat(descriptor).st_size - bytes_max))
+    return " ".join(end.decode(errors="replace").replace("\0", " ").split())
+
+
+def last_words_in(path: str, bytes_max: int) -> str | None:
+    """None if it is no plain file. A link is not followed, since it may lead out of the job's container."""
+    with contextlib.suppress(OSError), open(open_regular(path, os.O_NOFOLLOW)[0], "rb") as file:
+        return last_words(file.fileno(), bytes_max)
+    return None
