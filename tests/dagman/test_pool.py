@@ -59,7 +59,7 @@ def test_killing_dagman_and_the_access_point_repeats_nothing(make_pool, seed):
 def test_a_dag_can_be_watched_halted_and_removed(make_pool):
     pool = make_pool("NUM_CPUS = 3")
     folder = pool.folder
-    pool.script("sad", r"printf 'first\n\033[31mno input\n' >&2; exit 4")
+    pool.script("sad", r"printf 'first\n\033[31m\033[2Jno input\n' >&2; exit 4")
     (folder / "a.dag").write_text(
         "SUBMIT-DESCRIPTION quick {\nexecutable = /bin/true\nmax_materialize = 1\nqueue 2\n}\n"
         "JOB ok quick\nJOB sad {\nexecutable = sad\nerror = sad.err\n}\n"
@@ -73,7 +73,7 @@ def test_a_dag_can_be_watched_halted_and_removed(make_pool):
 
     status = pool.output("kuntur", "dag", "status", "1")
     assert status.startswith("DAGMan Job 1.0 [a.dag] has been running for 00:")
-    assert re.search(r"Node sad failed with exit code 4: .*\n +\| first\n +\| \?\[31mno input\n", status)
+    assert re.search(r"Node sad failed with exit code 4: .*\n +\| first\n +\| \\x1b\[2Jno input\n", status)
     assert status.endswith(f"[{'#' * 8}{'=' * 8}{'-' * 8}{'!' * 8}{'x' * 8}] 20% complete.")
     states = {
         row["name"]: row["state"] for row in json.loads(pool.output("kuntur", "dag", "graph", "1", "--json"))

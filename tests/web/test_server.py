@@ -11,6 +11,9 @@ import pytest
 from support import run
 from support.dashboard import COMMAND, Dashboard
 
+from kuntur.client import AccessPoint
+from kuntur.config import load
+
 NEVER = "executable = /bin/true\nrequest_memory = 1TB\n"
 
 
@@ -97,6 +100,8 @@ def test_a_job_is_judged_by_its_own_code_of_success(dashboard, pool):
     pool.becomes("3", "condor_history", job, "-af", "ExitCode")
     assert f"Job {job}.0 succeeded" in dashboard.get(f"/jobs/{job}.0").text
     assert "succeeded" in dashboard.get("/jobs", tab="finished", q=job).text
+    runs = AccessPoint(load(environ=pool.environ)).connection.call("POST", "/v1/history/runs", {})
+    assert runs["rows"][0][3] == "succeeded"
 
 
 def test_a_dagman_with_bad_arguments_breaks_no_page(dashboard, pool):

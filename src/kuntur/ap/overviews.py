@@ -1,6 +1,7 @@
 """The private routes behind the dashboard. They keep no state, so they cost nothing between requests."""
 
 import asyncio
+import functools
 from collections import Counter
 from collections.abc import Generator
 from typing import Any, TypeVar
@@ -43,6 +44,12 @@ class _Run(msgspec.Struct):
     cores: Any = msgspec.field(name="CpusProvisioned", default=None)
     gpus: Any = msgspec.field(name="GPUsProvisioned", default=None)
     exit_code: Any = msgspec.field(name="ExitCode", default=None)
+
+
+class _Verdict(msgspec.Struct):
+    """What is read of a cluster's attributes."""
+
+    success_code: Any = msgspec.field(name="JobSuccessExitCode", default=0)
 
 
 class Overviews:
@@ -116,25 +123,30 @@ class Overviews:
             which, bound = "number < ? ORDER BY number DESC", wanted.before or last + 1
         else:
             which, bound = "number > ? ORDER BY number", wanted.after
-        query = f"SELECT number, time, owner, kind, status, own FROM records WHERE {which} LIMIT ?"
+        query = f"SELECT number, time, owner, kind, status, cluster, own FROM records WHERE {which} LIMIT ?"
+        success_code = functools.cache(self._success_code)
         rows, departure, epoch = [], int(RecordKind.DEPARTURE), int(RecordKind.EPOCH)
         with self._store.reporting_damage():
-            for number, time, owner, kind, status, own in self._store.db.execute(
+            for number, time, owner, kind, status, cluster, own in self._store.db.execute(
                 query, [bound, RUNS_AT_ONCE]
             ):
                 run = decode(own)
-                ending = _ending(status, run) if kind & departure else None
+                ending = _ending(status, run.exit_code == success_code(cluster)) if kind & departure else None
                 used = (_amount(run.cores), _amount(run.gpus)) if kind & epoch else (0, 0)
                 rows.append((number, time, owner, ending, _amount(run.began_at), *used))
         return {"rows": rows, "last": last, "has_more": len(rows) == RUNS_AT_ONCE}
+
+    def _success_code(self, cluster: int) -> object:
+        [ad] = self._store.db.execute("SELECT ad FROM clusters WHERE id = ?", [cluster]).fetchone()
+        return msgspec.json.decode(ad, type=_Verdict).success_code
 
 
 def _amount(value: object) -> float:
     return value if isinstance(value, (int, float)) and 0 <= value < 2**40 else 0
 
 
-def _ending(status: int, run: _Run) -> str:
-    return "removed" if status == JobStatus.REMOVED else "succeeded" if run.exit_code == 0 else "failed"
+def _ending(status: int, has_succeeded: bool) -> str:
+    return "removed" if status == JobStatus.REMOVED else "succeeded" if has_succeeded else "failed"
 
 
 def _cluster_of(job: Job) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from rich.text import Text
 from kuntur.dagman.core.graph import Kind, State
 from kuntur.dagman.core.workflow import Workflow
 from kuntur.dagman.overview import graph_data
+from kuntur.model import wording
 
 BAR_WIDTH = 40
 PARENTS_SHOWN_MAX = 6
@@ -84,7 +85,7 @@ def status_text(summary: Mapping[str, Any]) -> Text:
 def _standing(summary: Mapping[str, Any]) -> str:
     days, rest = divmod(summary["seconds"], 86400)
     span = (
-        f"{days} day{'s' * (days != 1)} " * bool(days)
+        f"{wording.count(days, 'day')} " * bool(days)
         + f"{rest // 3600:02}:{rest // 60 % 60:02}:{rest % 60:02}"
     )
     match summary["job_status"]:
@@ -102,7 +103,7 @@ def _standing(summary: Mapping[str, Any]) -> str:
 
 def _printable(text: str) -> str:
     """A job's output must not steer the terminal."""
-    return "".join(each if each.isprintable() or each in "\n\t" else "?" for each in text)
+    return "\n".join(map(wording.printable, text.split("\n")))
 
 
 def graph_text(workflow: Workflow) -> Text:

@@ -10,6 +10,7 @@ from kuntur.cli.verbs import Json, Name, Pool
 from kuntur.client import AccessPoint
 from kuntur.config import load
 from kuntur.grid import reports
+from kuntur.model import wording
 
 app = typer.Typer(no_args_is_help=True, help="Look at a compute entry point.")
 
@@ -29,4 +30,4 @@ def status(
         return
     print(f"{'PROJECT':<24} {'ACTIVE':>7} {'IDLE':>7} {'FINISHED':>9} {'CORE HOURS':>11}")
     for project, active, idle, finished, core_hours in projects:
-        print(f"{ascii(project)[1:-1]:<24} {active:>7} {idle:>7} {finished:>9} {core_hours:>11.1f}")
+        print(f"{wording.printable(project):<24} {active:>7} {idle:>7} {finished:>9} {core_hours:>11.1f}")

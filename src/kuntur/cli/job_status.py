@@ -10,6 +10,7 @@ from kuntur.cli.verbs import Json, Name
 from kuntur.client import AccessPoint
 from kuntur.client.job_facts import REASONS, Facts, facts_of
 from kuntur.config import load
+from kuntur.model import wording
 from kuntur.model.states import Phase
 
 _PLAIN_PHASES = (Phase.EXECUTING, Phase.HELD, Phase.REMOVED, Phase.COMPLETED, Phase.SUSPENDED)
@@ -20,7 +21,9 @@ def status(job: Job, skip_history: SkipHistory = False, as_json: Json = False, n
     """Say in plain words how a job is doing."""
     now = time.time()
     facts = facts_of(find_job(AccessPoint(load(), name), job, skip_history), now)
-    print(json.dumps(facts, indent=2) if as_json else "\n".join(sentences(facts, now)))
+    print(
+        json.dumps(facts, indent=2) if as_json else "\n".join(map(wording.printable, sentences(facts, now)))
+    )
 
 
 def resources(job: Job, skip_history: SkipHistory = False, as_json: Json = False, name: Name = None) -> None:
@@ -29,14 +32,10 @@ def resources(job: Job, skip_history: SkipHistory = False, as_json: Json = False
     slot, last = ad.text("RemoteHost"), ad.text("LastRemoteHost")
     if as_json:
         print(json.dumps({"slot": slot or None, "last_slot": last or None}))
+    elif slot:
+        print(f"Job is using resource {slot}")
     else:
-        print(
-            f"Job is using resource {slot}"
-            if slot
-            else f"Job last used resource {last}"
-            if last
-            else "Job has used no slot"
-        )
+        print(f"Job last used resource {last}" if last else "Job has used no slot")
 
 
 def sentences(facts: Facts, now: float) -> Iterator[str]:
@@ -52,9 +51,9 @@ def sentences(facts: Facts, now: float) -> Iterator[str]:
         else:
             yield f"It requested {requested} of {resource}."
     if facts["starts"] > 1:
-        yield f"It has restarted {_times(facts['starts'] - 1)}."
+        yield f"It has restarted {wording.count(facts['starts'] - 1, 'time')}."
     if facts["holds"]:
-        yield f"It has been held {_times(facts['holds'])}."
+        yield f"It has been held {wording.count(facts['holds'], 'time')}."
     good_s, bad_s = facts["goodput_s"], facts["badput_s"]
     if good_s + bad_s:
         yield f"Goodput is {good_s / (good_s + bad_s):.0%} ({_span(bad_s)} badput, {_span(good_s)} goodput)."
@@ -88,13 +87,8 @@ def _span(seconds: float) -> str:
     for unit, length in _UNITS.items():
         if seconds >= 2 * length:
             return f"{seconds / length:.1f} {unit}"
-    count = max(0, int(seconds))
-    return f"{count} second{'s' * (count != 1)}"
+    return wording.count(max(0, int(seconds)), "second")
 
 
 def _size(count_bytes: float) -> str:
     return cells.size(count_bytes + 1e-3).rstrip()  # so that 1024 MB is 1.0 GB
-
-
-def _times(count: int) -> str:
-    return f"{count} time{'s' * (count != 1)}"

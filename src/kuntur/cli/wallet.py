@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from kuntur.cli.verbs import Json, Name
 from kuntur.client import AccessPoint
 from kuntur.client.wallet import Wallet, name_of
 from kuntur.config import load
@@ -18,7 +19,6 @@ app = typer.Typer(no_args_is_help=True, help="Keep the tokens that your jobs use
 
 Service = Annotated[str | None, typer.Option("--service", help="The service, as in use_oauth_services.")]
 Handle = Annotated[str | None, typer.Option("--handle", help="Which of that service's tokens it is.")]
-Name = Annotated[str | None, typer.Option("--name", help="The access point, if not the usual one.")]
 
 _KIND = "oauth2"
 
@@ -44,9 +44,7 @@ def add(
 
 
 @app.command("list")
-def list_(
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False, name: Name = None
-) -> None:
+def list_(as_json: Json = False, name: Name = None) -> None:
     """Name your tokens, and say when each was stored."""
     stored = _wallet(name).list()
     if as_json:

@@ -57,7 +57,7 @@ def excesses(job: Ad, slots: Sequence[Ad]) -> Iterator[tuple[str, float, int]]:
 
 def shortfall(resource: str, wanted: float, largest: float) -> str:
     asked, most = wording.amount(resource, wanted), wording.amount(resource, largest)
-    if asked == most:
+    if asked == most and resource in wording.UNIT_BYTES:
         asked, most = (
             f"{each * wording.UNIT_BYTES[resource] / wording.KB:,.0f} KB" for each in (wanted, largest)
         )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from kuntur.client.tokens import claims_of, tokens_in, user_folder
+from kuntur.client.tokens import claims_of, saved_tokens, tokens_in
 from kuntur.config import Config
 from kuntur.config.addresses import split_address
 from kuntur.model.errors import KunturError, Unreachable
@@ -66,13 +66,11 @@ def credentials(config: Config) -> Iterator[Credential]:
     for token in named:
         yield credential_of(token) or Credential(authority, token)
     expired = []
-    with suppress(FileNotFoundError, PermissionError):
-        for path in config.files_in(user_folder(config)):
-            for credential in filter(None, map(credential_of, tokens_in(path))):
-                if claims_of(credential.token)[1].get("exp", float("inf")) > time.time():
-                    yield credential
-                else:
-                    expired.append(credential)
+    for credential in filter(None, map(credential_of, saved_tokens(config))):
+        if claims_of(credential.token)[1].get("exp", float("inf")) > time.time():
+            yield credential
+        else:
+            expired.append(credential)
     if certificate := config.text("AUTH_SSL_CLIENT_CERTFILE"):
         yield Credential(authority, "", certificate, config.text("AUTH_SSL_CLIENT_KEYFILE"))
     yield from _vouched(config)

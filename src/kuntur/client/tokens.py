@@ -3,6 +3,8 @@
 import base64
 import json
 import os
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 from kuntur.config import Config
@@ -19,6 +21,14 @@ def tokens_in(path: str) -> list[str]:
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         lines = [line.strip() for line in file]
     return [line for line in lines if line and not line.startswith("#")]
+
+
+def saved_tokens(config: Config) -> Iterator[str]:
+    """Those in the user's folder. A file that cannot be read, as sudo leaves one, hides no others."""
+    with suppress(FileNotFoundError, PermissionError):
+        for path in config.files_in(user_folder(config)):
+            with suppress(OSError):
+                yield from tokens_in(path)
 
 
 def claims_of(token: str) -> tuple[dict[str, Any], dict[str, Any]]:

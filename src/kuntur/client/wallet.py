@@ -6,7 +6,7 @@ from kuntur.client.access_point import AccessPoint
 from kuntur.model.credentials import checked_content_size, checked_name
 
 
-class Credential(NamedTuple):
+class Entry(NamedTuple):
     name: str
     updated: int
     """Seconds since 1970."""
@@ -28,9 +28,9 @@ class Wallet:
             self._connection.request("PUT", f"/v1/wallet/{checked_name(name)}", content, repeatable=True)
         )
 
-    def list(self) -> list[Credential]:
+    def list(self) -> list[Entry]:
         stored = self._connection.call("GET", "/v1/wallet")["credentials"]
-        return [Credential(each["name"], each["updated"]) for each in stored]
+        return [Entry(each["name"], each["updated"]) for each in stored]
 
     def remove(self, name: str) -> None:
         """Raises Refused, with status 404, if there is none of that name."""

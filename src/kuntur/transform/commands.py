@@ -146,19 +146,14 @@ def _delete(edit: Edit, command: Command, _: str) -> None:
 class _Verb(NamedTuple):
     act: Callable[[Edit, Command, str], None]
     usage: str
-    meaning: str
 
 
 _VERBS = {
-    "SET": _Verb(_set, "ATTRIBUTE EXPRESSION", "store the expression"),
-    "DEFAULT": _Verb(_default, "ATTRIBUTE EXPRESSION", "the same, if the attribute is missing or undefined"),
-    "EVALSET": _Verb(_evalset, "ATTRIBUTE EXPRESSION", "store the expression's value"),
-    "EVALMACRO": _Verb(_evalmacro, "MACRO EXPRESSION", "put its value in a macro"),
-    "COPY": _Verb(_copy, "ATTRIBUTE|/REGEX/ NEW", "copy; in NEW, \\0 is the match and \\1 its first group"),
-    "RENAME": _Verb(_rename, "ATTRIBUTE|/REGEX/ NEW", "copy, and delete the original"),
-    "DELETE": _Verb(_delete, "ATTRIBUTE|/REGEX/", "delete"),
+    "SET": _Verb(_set, "ATTRIBUTE EXPRESSION"),
+    "DEFAULT": _Verb(_default, "ATTRIBUTE EXPRESSION"),
+    "EVALSET": _Verb(_evalset, "ATTRIBUTE EXPRESSION"),
+    "EVALMACRO": _Verb(_evalmacro, "MACRO EXPRESSION"),
+    "COPY": _Verb(_copy, "ATTRIBUTE|/REGEX/ NEW"),
+    "RENAME": _Verb(_rename, "ATTRIBUTE|/REGEX/ NEW"),
+    "DELETE": _Verb(_delete, "ATTRIBUTE|/REGEX/"),
 }
-
-
-def describe_commands() -> list[tuple[str, str]]:
-    return [(f"{name} {verb.usage}", verb.meaning) for name, verb in _VERBS.items()]

@@ -27,6 +27,7 @@ from kuntur.client.analysis import (
 from kuntur.client.job_facts import id_of
 from kuntur.config import Config
 from kuntur.model.states import UNMATCHED_UNIVERSES, JobStatus
+from kuntur.model.wording import printable
 
 _NAMED_SLOTS_MAX = 10
 _VERDICTS = (
@@ -118,9 +119,9 @@ def _state(label: str, job: Ad) -> Iterator[str]:
     )
     yield f"\n{label}Job is {words}.\n"
     if status == JobStatus.HELD:
-        yield f"Hold reason: {job.text('HoldReason')}\n"
+        yield f"Hold reason: {printable(job.text('HoldReason'))}\n"
     elif phase := job.text("Phase"):
-        reason = job.text("PhaseReason")
+        reason = printable(job.text("PhaseReason"))
         yield f"Phase: {phase}\n" + f"Reason: {reason}\n" * bool(reason)
 
 

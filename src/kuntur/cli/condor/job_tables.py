@@ -11,6 +11,7 @@ from kuntur.client.job_facts import host_of, id_of
 from kuntur.model.states import ACTIVE, JobStatus, Universe
 
 _LETTERS = dict(enumerate("IRXCH>S", JobStatus.IDLE))
+_STATUS_NAMES = {status.value: status.name for status in JobStatus}
 _UNIVERSES = {universe.value: universe.name.capitalize() for universe in Universe}
 _RUN_TIMES = (
     "JobStatus", "ServerTime", "ShadowBday", "JobCurrentStartDate", "RemoteWallClockTime",
@@ -101,7 +102,7 @@ def _transfer_state(ad: Ad) -> str:
 
 
 def _grid_status(ad: Ad) -> str:
-    return ad.text("GridJobStatus") or JobStatus(ad.integer("JobStatus")).name
+    return ad.text("GridJobStatus") or _STATUS_NAMES.get(ad.integer("JobStatus"), "?")
 
 
 def _grid_place(ad: Ad) -> tuple[str, str]:
