@@ -45,6 +45,27 @@ def test_a_noun_loads_no_other():
 def test_each_noun_explains_itself_and_refuses_in_one_line(noun):
     assert call(main, noun, "--help").startswith("Usage: ")
     assert call(main, noun, "--no-such-option", status=2).count("\n") == 1
+    assert "...\n" not in call(main, noun, "--help").partition("Commands:")[2]
+
+
+def test_the_list_of_nouns_cuts_no_summary_short():
+    assert "...\n" not in call(main, "--help").partition("Commands:")[2]
+
+
+@pytest.mark.parametrize(
+    ("words", "hint"),
+    [
+        ("why 12", "Did you mean `kuntur job why`?"),
+        ("submit a.sub", "Did you mean `condor_submit` or `kuntur job submit` or"),
+        ("q", "Did you mean `condor_q`?"),
+        ("help", "Did you mean `kuntur --help`?"),
+        ("dashbord", "Did you mean 'dashboard'?"),
+        ("pool init", "'--listen'. Where other machines reach this one. Give it as HOST:PORT."),
+        ("pool invite", "Give it as ep|ap|login|flock|user."),
+    ],
+)
+def test_a_guess_at_a_command_is_told_what_to_type(words, hint):
+    assert hint in call(main, *words.split(), status=2)
 
 
 @pytest.mark.parametrize("program", ["kuntur", "htcondor"])

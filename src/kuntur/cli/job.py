@@ -3,7 +3,8 @@
 from kuntur.cli.verbs import group
 
 app = group(
-    "Submit jobs, and see how they are doing.",
+    "Submit jobs, and see how they are doing.\n\n"
+    "condor_q and condor_history list them. condor_rm, condor_hold and condor_release act on them.",
     {
         "submit": "job_submit:submit",
         "status": "job_status:status",

@@ -1,5 +1,6 @@
 """What the nouns of `kuntur NOUN VERB` share: loading on demand, and their common options."""
 
+import re
 from collections import UserDict
 from importlib import import_module
 from typing import Annotated, Any
@@ -43,5 +44,7 @@ def _command(key: str, found: Any, target: str) -> Any:
         found.rich_markup_mode = None
         made = get_group(found)
         found = made.commands[key] if list(made.commands) == [key] else made
+        for command in (made, *made.commands.values()):  # or a list would cut its summary short
+            command.short_help = re.split(r"(?<=\.)\s", command.help or "")[0]
     found.name, found.hidden = key, target.startswith("-")
     return found
