@@ -4,14 +4,17 @@ import json
 import os
 import sys
 import time
+from itertools import islice
 from typing import Annotated
 
 import typer
 
 from kuntur.classad import Ad
-from kuntur.client import AccessPoint
+from kuntur.client import AccessPoint, Selection
 from kuntur.config import load
 from kuntur.model.arguments import arguments_of
+from kuntur.model.errors import KunturError
+from kuntur.model.states import Universe
 
 app = typer.Typer(no_args_is_help=True, help="Run and watch workflows.")
 
@@ -49,7 +52,12 @@ def submit(
 
 @app.command()
 def status(
-    dag_id: DagId,
+    dag: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[ID|FILE]", help="A DAGMan job's id, or a DAG file. By default, your latest."
+        ),
+    ] = None,
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Go on until the DAG ends, and exit 1 if it failed.")
     ] = False,
@@ -63,6 +71,7 @@ def status(
     from kuntur.dagman.overview import find_dagman, is_over, summarize
 
     access_point, console = AccessPoint(load()), Console(highlight=False, soft_wrap=True)
+    dag_id = dag if dag and _is_id(dag) else _latest_run(access_point, dag)
     is_live = follow and console.is_terminal and not as_json
     shown = None
     with Live(console=console if is_live else Console(quiet=True), auto_refresh=False) as live:
@@ -138,7 +147,7 @@ def graph(
     from kuntur.dagman.options import Options
     from kuntur.dagman.overview import find_dagman, graph_data, replay
 
-    if dag.replace(".", "", 1).isdecimal() and not os.path.isfile(dag):
+    if _is_id(dag):
         ad = find_dagman(AccessPoint(load()), dag)
         workflow = replay(*dag_of(arguments_of(ad)), ad)
     else:
@@ -149,3 +158,23 @@ def graph(
         print(json.dumps(graph_data(workflow)))
     else:
         Console(highlight=False, soft_wrap=True).print(graph_text(workflow))
+
+
+def _is_id(word: str) -> bool:
+    return word.replace(".", "", 1).isdecimal() and not os.path.isfile(word)
+
+
+def _latest_run(access_point: AccessPoint, file: str | None) -> str:
+    """The id of the user's latest run of this file. With none, of any DAG that is not a node of another."""
+    from kuntur.dagman.overview import files_of
+
+    def is_wanted(ad: Ad) -> bool:
+        paths = [os.path.realpath(os.path.join(ad.text("Iwd"), each)) for each in files_of(ad)]
+        return os.path.realpath(file) in paths if file else bool(paths) and "DAGManJobId" not in ad
+
+    own = Selection(owners=[access_point.user()], constraint=f"JobUniverse == {Universe.SCHEDULER}")
+    runs = list(filter(is_wanted, access_point.query(own).ads()))
+    runs += islice(filter(is_wanted, access_point.history(own).ads()), 1)
+    if not runs:
+        raise KunturError(f"You have no run of {file or 'any DAG'}, in the queue or in the history")
+    return str(max(ad.integer("ClusterId") for ad in runs))
