@@ -109,7 +109,10 @@ def test_a_users_own_pool_takes_others_jobs_only_on_trust(site):
     assert "for alice alone" in other.bob.run("kuntur", "pool", "join", invite("ap").stdout, status=1).stderr
 
     for_machines = invite("ep").stdout
-    other.alice.run("kuntur", "pool", "join", for_machines)
+    assert "join again with --shared-fs" in other.alice.output("kuntur", "pool", "join", for_machines)
+    status = other.alice.output("kuntur", "pool", "status")
+    assert f"in the pool at {home.address}:{PORT}" in status and "DAEMON_LIST" not in status
+    assert "invite --role user" in other.alice.run("kuntur", "run", "true", status=1).stderr
     said = other.bob.output("kuntur", "pool", "join", for_machines)
     assert "so this one is other-2" in said and "only bob's jobs" in said
     assert run_job(alice, 'rank = Machine == "other-2"') == ["62001", "other"]
@@ -122,3 +125,6 @@ def test_a_users_own_pool_takes_others_jobs_only_on_trust(site):
     home.bob.becomes("bob 4", "condor_q", "-af", "Owner", "JobStatus")
     home.bob.run("condor_transfer_data", job)
     assert (home.bob.folder / "out").read_text() == "alice\n"
+
+    assert "--shared-fs" not in other.alice.output("kuntur", "pool", "join", for_machines, "--shared-fs")
+    alice.becomes("home", "condor_status", "-constraint", 'Name == "slot1@other"', "-af", "FileSystemDomain")

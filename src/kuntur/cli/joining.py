@@ -153,6 +153,9 @@ def _join_as_machine(invitation: Invitation, wishes: Wishes) -> None:
         pool.restart_or_start(config)
     _await_ad(config, manager, _AD_TYPES["login" if wishes.direct else role])
     print(f"Joined the pool at {invitation.address} as {name}, with the settings in {settling.pool_file}")
+    if role == "ep" and config.text("FILESYSTEM_DOMAIN") != joined["filesystem_domain"]:
+        print("Jobs here have only the files that they transfer, so `kuntur run` will not use this machine.")
+        print("If it sees the same files as the pool's first, join again with --shared-fs.")
 
 
 def _flock(invitation: Invitation, config: Config) -> None:

@@ -11,6 +11,7 @@ from kuntur.cli import backup, membership
 from kuntur.client import Connection, personal
 from kuntur.client.master import How, Master, Status
 from kuntur.config import Config, load
+from kuntur.config.addresses import pool_address
 from kuntur.model.errors import KunturError
 from kuntur.model.roles import TITLES
 
@@ -120,7 +121,7 @@ def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] 
         print(f"The pool is running, in {config.text('LOCAL_DIR')}\n\n{'ROLE':<13}{'PID':>8}  STATE")
         for role in roles:
             print(f"{role['name']:<13}{role['pid']:>8}  {role['state']}")
-        if notes := [*(each["reason"] for each in down), *found["warnings"], *_troubles(config, roles)]:
+        if notes := [*_elsewhere(config, down), *found["warnings"], *_troubles(config, roles)]:
             print("", *notes, sep="\n")
     else:
         print("The pool is not running")
@@ -143,6 +144,14 @@ def execute(
     from kuntur.master import throwaway
 
     raise typer.Exit(throwaway.run(command, files or [], fit))
+
+
+def _elsewhere(config: Config, down: list[Status]) -> list[str]:
+    """Why roles do not run here. In a pool of several machines it is no fault to have only some."""
+    if not (address := pool_address(config)):
+        return [each["reason"] for each in down]
+    reasons = [each["reason"] for each in down if each["state"] != "unlisted"]
+    return [f"This machine is in the pool at {address}; condor_status -master lists the others", *reasons]
 
 
 def _troubles(config: Config, roles: list[Status]) -> list[str]:

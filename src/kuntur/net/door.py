@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 from kuntur.classad import ParseError
 from kuntur.config import Config
 from kuntur.model.errors import Refused
-from kuntur.model.identity import Identity, Level
+from kuntur.model.identity import MACHINE_USER, Identity, Level
 from kuntur.model.service import service_uid, user_name
 from kuntur.model.sockets import peer_uid
 from kuntur.net import network
@@ -29,6 +29,10 @@ REFUSAL_HEADER = "Kuntur-Refusal"
 INTRODUCTION_S = 10
 STRANGERS_MAX = 512
 RECHECK_S = 2
+_NOT_A_USER = (
+    "That is your machine, which does not speak for you: work on the access point as an ordinary user, "
+    "or join with an invitation from `kuntur pool invite --role user`"
+)
 
 _needs: dict[Handler, Need] = {}
 
@@ -136,7 +140,10 @@ class Door:
         address = request.remote if tls else None
         objections = request[OBJECTIONS] = await self._access.objections(identity, address)
         if need in objections:
-            raise Refused(f"{identity.name} lacks the level {need}: {objections[need]}", 403)
+            refusal = f"{identity.name} lacks the level {need}: {objections[need]}"
+            if need is Level.WRITE and identity.name.startswith(f"{MACHINE_USER}@"):
+                refusal += f". {_NOT_A_USER}"
+            raise Refused(refusal, 403)
         request[USER] = self._user_of(identity, objections)
         if timer := self._strangers.pop(request.protocol, None):
             timer.cancel()
