@@ -15,7 +15,7 @@ from kuntur.classad.formats import to_long
 from kuntur.config import Config
 from kuntur.eventlog.history import EpochFile, HistoryFile
 from kuntur.model.errors import Refused
-from kuntur.model.files import replace_file
+from kuntur.model.files import inode_of, replace_file
 from kuntur.net.tasks import background, now
 from kuntur.protocol.requests import Selection
 
@@ -104,7 +104,7 @@ class HistoryFiles:
                 with open(file.path, "rb") as written:
                     os.fdatasync(written)
                     status = os.fstat(written.fileno())
-                ends[file.path] = Mark(status.st_ino, status.st_size, 0)
+                ends[file.path] = Mark(inode_of(status), status.st_size, 0)
         for kinds, ad in ads if targets.per_job_folder else ():
             if kinds & RecordKind.DEPARTURE:
                 path = os.path.join(targets.per_job_folder, f"history.{ad['ClusterId']}.{ad['ProcId']}")
@@ -115,5 +115,5 @@ class HistoryFiles:
 def _cut_back(path: str, end: Mark | None) -> None:
     with contextlib.suppress(FileNotFoundError):
         status = os.stat(path)
-        if end and status.st_ino == end.inode and status.st_size > end.offset:
+        if end and inode_of(status) == end.inode and status.st_size > end.offset:
             os.truncate(path, end.offset)

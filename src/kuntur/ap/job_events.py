@@ -1,6 +1,5 @@
 """One job's events over HTTP, as they reach its log."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator
 from typing import Any
@@ -23,6 +22,7 @@ from kuntur.model.identity import Level
 from kuntur.model.ids import JobId
 from kuntur.net.door import needing
 from kuntur.net.serving import USER, stream
+from kuntur.net.tasks import Backoff
 from kuntur.protocol.requests import Selection
 from kuntur.transfer.agents.base import CHORE_ERRORS, Kept
 from kuntur.transfer.chores.tails import Tail, open_tail, read_tail
@@ -60,9 +60,10 @@ class JobEvents:
         raise Refused(f"Job {wanted} is neither in the queue nor in the history", 404)
 
     async def _events(self, job: Job, tail: Kept[Tail]) -> AsyncIterator[list[Any]]:
-        agent, unfinished, delay_s = self._agents.of(job.cluster.owner), b"", LOOK_FIRST_S
+        agent, unfinished = self._agents.of(job.cluster.owner), b""
+        backoff, has_left = Backoff(LOOK_FIRST_S, LOOK_MAX_S), False
         since = job.integer("QDate", self._core.queue.context)  # an old log may hold another job of this id
-        while delay_s < LOOK_MAX_S or self._core.queue.find(job.id):
+        while not (has_left and backoff.is_at_longest):
             try:
                 more = await agent.run(read_tail, tail, True)
             except CHORE_ERRORS as error:
@@ -80,5 +81,8 @@ class JobEvents:
                     if event.type in (EventType.JOB_TERMINATED, EventType.JOB_ABORTED):
                         return
             yield []  # which notices a caller that has left
-            delay_s = LOOK_FIRST_S if more else min(delay_s * 1.5, LOOK_MAX_S)
-            await asyncio.sleep(0 if more else delay_s)
+            was_queued, has_left = not has_left, self._core.queue.find(job.id) is None
+            if more or (was_queued and has_left):  # its last event is written after it has left
+                backoff.reset()
+            else:
+                await backoff.pause()

@@ -40,7 +40,7 @@ class Mailer:
             try:
                 await self._hand_over(mail)
             except OSError as error:
-                logging.warning("Cannot mail %s: %s", mail.to, error or "the mailer hangs")
+                logging.warning("Cannot mail %s: %s", mail.to, str(error) or "the mailer hangs")
 
     async def _hand_over(self, mail: Mail) -> None:
         if self._sendmail:
@@ -62,5 +62,6 @@ class Mailer:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
+            await process.wait()
         if process.returncode:
             logging.warning("Cannot mail %s: %s exited with %d", mail.to, command[0], process.returncode)

@@ -48,3 +48,8 @@ def sync_folder(path: str) -> None:
         sync_descriptor(descriptor)
     finally:
         os.close(descriptor)
+
+
+def inode_of(status: os.stat_result) -> int:
+    """As much of it as SQLite can hold. Overlays and some network file systems use all 64 bits."""
+    return status.st_ino % (1 << 63)
