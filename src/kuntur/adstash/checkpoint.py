@@ -7,6 +7,7 @@ import threading
 from contextlib import suppress
 
 from kuntur.model.errors import KunturError
+from kuntur.model.files import replace_file, sync_folder
 from kuntur.model.formats import refuse_if_newer
 
 FORMAT = 1
@@ -38,8 +39,7 @@ class Checkpoint:
         with self._saving:
             cursors = self.cursors | {source: cursor}
             text = json.dumps({"format": FORMAT, "cursors": cursors, "rename": rename}, indent=1)
-            write_synced(f"{self.path}.new", text)
-            rename_synced(f"{self.path}.new", self.path)
+            replace_file(self.path, text.encode())
             self.cursors = cursors
             if rename:
                 rename_synced(*rename)
@@ -61,21 +61,6 @@ class Checkpoint:
             ) from None
 
 
-def write_synced(path: str, text: str) -> None:
-    with open(path, "w", encoding="utf-8") as file:
-        file.write(text)
-        file.flush()
-        os.fsync(file)
-
-
 def rename_synced(old: str, new: str) -> None:
     os.replace(old, new)
-    sync_parent(new)
-
-
-def sync_parent(path: str) -> None:
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    sync_folder(os.path.dirname(new))

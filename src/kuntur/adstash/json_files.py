@@ -6,8 +6,8 @@ import os
 import time
 import zlib
 
-from kuntur.adstash.checkpoint import sync_parent, write_synced
 from kuntur.adstash.documents import Document
+from kuntur.model.files import sync_descriptor, sync_folder
 
 
 class JsonFiles:
@@ -23,6 +23,9 @@ class JsonFiles:
     def put(self, documents: list[Document]) -> tuple[str, str]:
         name = f"{time.time():.6f}-{os.urandom(3).hex()}"
         hidden = os.path.join(self._folder, self._hidden + name)
-        write_synced(hidden, "".join(f"{json.dumps(each, ensure_ascii=False)}\n" for each in documents))
-        sync_parent(hidden)
+        with open(hidden, "w", encoding="utf-8") as file:
+            file.writelines(json.dumps(each, ensure_ascii=False) + "\n" for each in documents)
+            file.flush()
+            sync_descriptor(file.fileno())
+        sync_folder(self._folder)
         return hidden, os.path.join(self._folder, f"{name}.json")

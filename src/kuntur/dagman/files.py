@@ -8,6 +8,7 @@ from contextlib import suppress
 from kuntur.config import Config
 from kuntur.dagman.options import Options
 from kuntur.model.errors import KunturError
+from kuntur.model.files import replace_file
 
 
 class Paths:
@@ -80,10 +81,5 @@ class Lock:
 
 
 def replace(path: str, pieces: Iterable[str], *, is_durable: bool = False) -> None:
-    """Write a file so that no reader sees half of it."""
-    with open(f"{path}.tmp", "w", encoding="utf-8", errors="surrogateescape") as file:
-        file.writelines(pieces)
-        if is_durable:
-            file.flush()
-            os.fsync(file.fileno())
-    os.replace(file.name, path)
+    """With text whose file names need not be UTF-8."""
+    replace_file(path, "".join(pieces).encode(errors="surrogateescape"), is_durable=is_durable)
