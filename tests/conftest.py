@@ -2,7 +2,6 @@
 
 import os
 import sys
-import textwrap
 from contextlib import ExitStack
 from datetime import timedelta
 from pathlib import Path
@@ -53,15 +52,12 @@ def private_home(tmp_path_factory):
 
 
 @pytest.fixture
-def make_pool(tmp_path, tmp_path_factory):
+def make_pool(tmp_path):
     """make_pool("NUM_CPUS = 4") starts a real pool, whose commands run in tmp_path."""
     with ExitStack() as stack:
 
         def make(config=""):
-            config_file = tmp_path_factory.mktemp("pool") / "test.config"
-            config_file.write_text(textwrap.dedent(config) + "\n")
-            pool = Pool(tmp_path, config_file)
-            stack.callback(pool.stop)
+            pool = stack.enter_context(Pool(tmp_path, config))
             stack.callback(lambda: print(pool.logs()))  # pytest shows it if the test failed
             return pool
 
@@ -83,10 +79,7 @@ def personal(tmp_path):
 @pytest.fixture(scope="module")
 def used_pool(tmp_path_factory):
     """Seven jobs have completed, of which the last took two attempts, and one is held."""
-    folder = tmp_path_factory.mktemp("used")
-    (folder / "config").write_text("NUM_CPUS = 2\nMEMORY = 1024\n")
-    pool = Pool(folder, folder / "config")
-    try:
+    with Pool(tmp_path_factory.mktemp("used"), "NUM_CPUS = 2\nMEMORY = 1024") as pool:
         pool.submit("""
             executable = /bin/true
             log = log
@@ -107,5 +100,3 @@ def used_pool(tmp_path_factory):
         pool.submit("executable = /bin/true\nhold = true\nqueue")
         pool.becomes("\n".join(["Job"] * 8), "condor_history", "-startd", "-af", "MyType")
         yield pool
-    finally:
-        pool.stop()

@@ -13,9 +13,8 @@ from kuntur.model.errors import KunturError
 
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
-    pool = AskedPool(tmp_path_factory.mktemp("run"), "NUM_CPUS = 4\nMEMORY = 4096")
-    yield pool
-    pool.stop()
+    with AskedPool(tmp_path_factory.mktemp("run"), "NUM_CPUS = 4\nMEMORY = 4096") as pool:
+        yield pool
 
 
 def kept(pool):

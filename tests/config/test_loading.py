@@ -11,7 +11,9 @@ HOST = os.uname().nodename.partition(".")[0]
 
 
 @pytest.fixture
-def configure(tmp_path):
+def configure(tmp_path, monkeypatch):
+    monkeypatch.delenv("_CONDOR_DOCKER")
+
     def configure(text, subsystem="TOOL", local_name=None, **environ):
         (tmp_path / "main").write_text(text)
         return load(subsystem, local_name, {"CONDOR_CONFIG": str(tmp_path / "main"), **os.environ, **environ})

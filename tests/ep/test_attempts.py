@@ -13,11 +13,6 @@ from kuntur.protocol import claims
 from kuntur.protocol.claims import Declined, Evicted, Exited, Failed
 
 
-@pytest.fixture
-def rig(tmp_path):
-    return Rig(tmp_path)
-
-
 def environment(spawn):
     return dict(entry.decode().split("=", 1) for entry in spawn.env)
 

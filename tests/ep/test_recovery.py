@@ -13,11 +13,6 @@ from kuntur.protocol.claims import Evicted, Exited, Failed
 from kuntur.protocol.matching import Summons
 
 
-@pytest.fixture
-def rig(tmp_path):
-    return Rig(tmp_path)
-
-
 def test_a_restart_reruns_nothing(rig):
     running, suspended, finished, sending = rig.run(), rig.run(), rig.run(), rig.run(transfers=True)
     rig.say(claims.Suspend(suspended))

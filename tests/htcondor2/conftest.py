@@ -18,11 +18,10 @@ def fresh_configuration(tmp_path):
 
 @pytest.fixture(scope="package")
 def shared_pool(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pool")
-    (folder / "test.config").write_text("NUM_CPUS = 2\nSTARTD_HISTORY = $(LOG)/startd_history\n")
-    pool = Pool(folder, folder / "test.config")
-    yield pool
-    pool.stop()
+    with Pool(
+        tmp_path_factory.mktemp("pool"), "NUM_CPUS = 2\nSTARTD_HISTORY = $(LOG)/startd_history"
+    ) as pool:
+        yield pool
 
 
 @pytest.fixture

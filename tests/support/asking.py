@@ -1,7 +1,6 @@
 """Asking why, of a real pool or of an access point's core."""
 
 import asyncio
-import textwrap
 
 from kuntur.ap.standing import standing_of
 from kuntur.cli.why import render_group
@@ -17,8 +16,7 @@ class AskedPool(Pool):
     """A pool that the tests of one file share."""
 
     def __init__(self, folder, config=""):
-        (folder / "pool.config").write_text(textwrap.dedent(config) + "\n")
-        super().__init__(folder, folder / "pool.config")
+        super().__init__(folder, config)
         self.config = load(environ=self.environ)
 
     def job(self, *lines, queue="queue"):

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import textwrap
 from pathlib import Path
 
@@ -33,10 +34,12 @@ def run(*command, status=0, timeout=120, input="", **options):
 class Pool:
     """Commands run in `folder`, with `environ`, which leads any client to this pool."""
 
-    def __init__(self, folder: Path, config_file: Path):
+    def __init__(self, folder: Path, config=""):
         self.folder = folder
+        self._config = tempfile.NamedTemporaryFile("w", suffix=".config")  # noqa: SIM115 (see `stop`)
+        print(textwrap.dedent(config), file=self._config, flush=True)
         self._process = subprocess.Popen(
-            ["kuntur", "pool", "exec", "-c", config_file, sys.executable, "-c", _HOLD_OPEN],
+            ["kuntur", "pool", "exec", "-c", self._config.name, sys.executable, "-c", _HOLD_OPEN],
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -48,6 +51,13 @@ class Pool:
     def stop(self):
         if self._process.returncode is None:
             self._process.communicate(timeout=60)
+            self._config.close()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
 
     def run(self, *command, env=None, **options):
         return run(*command, **{"cwd": self.folder, "env": self.environ | (env or {}), **options})

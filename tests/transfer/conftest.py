@@ -10,11 +10,8 @@ from support import Pool
 
 @pytest.fixture(scope="module")
 def module_pool(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pool")
-    (folder / "test.config").write_text("NUM_CPUS = 4\nURL_TRANSFER_RETRIES = 1\n")
-    pool = Pool(folder, folder / "test.config")
-    yield pool
-    pool.stop()
+    with Pool(tmp_path_factory.mktemp("pool"), "NUM_CPUS = 4\nURL_TRANSFER_RETRIES = 1") as pool:
+        yield pool
 
 
 @pytest.fixture

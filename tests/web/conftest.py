@@ -20,8 +20,5 @@ JOB_ROUTER_ROUTE_Here @=end
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
     """One for each module."""
-    folder = tmp_path_factory.mktemp("web")
-    (folder / "pool.config").write_text(SETTINGS)
-    pool = Pool(folder, folder / "pool.config")
-    yield pool
-    pool.stop()
+    with Pool(tmp_path_factory.mktemp("pool"), SETTINGS) as pool:
+        yield pool

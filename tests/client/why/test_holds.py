@@ -27,9 +27,8 @@ scenes = Scenes()
 
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
-    pool = AskedPool(tmp_path_factory.mktemp("holds"), CONFIG)
-    yield pool
-    pool.stop()
+    with AskedPool(tmp_path_factory.mktemp("holds"), CONFIG) as pool:
+        yield pool
 
 
 def plain(code, expected, *lines, advice_helps=False):

@@ -13,9 +13,8 @@ from kuntur.client.usage import _use, roomier
 
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
-    pool = AskedPool(tmp_path_factory.mktemp("retry"), "NUM_CPUS = 4")
-    yield pool
-    pool.stop()
+    with AskedPool(tmp_path_factory.mktemp("retry"), "NUM_CPUS = 4") as pool:
+        yield pool
 
 
 def retry(pool, *arguments):

@@ -27,9 +27,8 @@ scenes = Scenes()
 
 @pytest.fixture(scope="module")
 def shared(tmp_path_factory):
-    pool = AskedPool(tmp_path_factory.mktemp("waits"), CONFIG)
-    yield pool
-    pool.stop()
+    with AskedPool(tmp_path_factory.mktemp("waits"), CONFIG) as pool:
+        yield pool
 
 
 @pytest.fixture

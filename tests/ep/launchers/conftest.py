@@ -1,4 +1,5 @@
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -8,17 +9,8 @@ from support import Pool, require
 @pytest.fixture(scope="module")
 def module_pool(tmp_path_factory):
     """module_pool(config) starts one pool for all of a file's tests."""
-    pools = []
-
-    def make(config):
-        file = tmp_path_factory.mktemp("pool") / "test.config"
-        file.write_text(config)
-        pools.append(Pool(tmp_path_factory.mktemp("work"), file))
-        return pools[-1]
-
-    yield make
-    for pool in pools:
-        pool.stop()
+    with ExitStack() as stack:
+        yield lambda config: stack.enter_context(Pool(tmp_path_factory.mktemp("work"), config))
 
 
 @pytest.fixture(scope="session")

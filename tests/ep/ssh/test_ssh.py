@@ -11,26 +11,31 @@ from support import Pool, require, wait_until
 from support.jobs import Job
 
 WORK = "echo half >progress; until [ -e stop ]; do sleep 0.05; done"
+SETTINGS = """
+    NUM_CPUS = 8
+    ENABLE_SSH_TO_JOB = TARGET.Closed =!= "here"
+    SCHEDD_ENABLE_SSH_TO_JOB = Closed =!= "there"
+"""
 
 
 @pytest.fixture(scope="module")
 def pool(tmp_path_factory):
     require("sshd")
-    config = tmp_path_factory.mktemp("pool") / "test.config"
-    config.write_text("""
-        NUM_CPUS = 8
-        ENABLE_SSH_TO_JOB = TARGET.Closed =!= "here"
-        SCHEDD_ENABLE_SSH_TO_JOB = Closed =!= "there"
-    """)
-    pool = Pool(tmp_path_factory.mktemp("work"), config)
-    yield pool
-    pool.stop()
+    with Pool(tmp_path_factory.mktemp("pool"), SETTINGS) as pool:
+        yield pool
 
 
 def running(pool, *lines):
     job = Job(pool, WORK, "should_transfer_files = yes", *lines)
     wait_until(lambda: 1 in job.events)
     return job
+
+
+SETTINGS = """
+    NUM_CPUS = 8
+    ENABLE_SSH_TO_JOB = TARGET.Closed =!= "here"
+    SCHEDD_ENABLE_SSH_TO_JOB = Closed =!= "there"
+"""
 
 
 @pytest.fixture(scope="module")
