@@ -24,7 +24,7 @@ async def measure(core: AccessPointCore, committer: Committer) -> list[Metric]:
     jobs, unmaterialized = Counter[tuple[str, str]](), 0
     statuses = [(status, status.name.lower()) for status in JobStatus]
     for cluster in queue.clusters.values():
-        unmaterialized += cluster.factory.unmaterialized if cluster.factory else 0
+        unmaterialized += cluster.unmaterialized
         for status, name in statuses:
             if cluster.counts[status]:
                 jobs[cluster.owner, name] += cluster.counts[status]

@@ -151,8 +151,7 @@ def _ending(status: int, has_succeeded: bool) -> str:
 
 def _cluster_of(job: Job) -> dict[str, Any]:
     cluster = job.cluster
-    unmade = cluster.factory.unmaterialized if cluster.factory else 0
-    left = cluster.submitted - unmade - len(cluster.jobs)
+    left, unmade = cluster.departed, cluster.unmaterialized
     return {"ad": project(job, _OF_CLUSTERS), "counts": cluster.counts, "left": left, "unmade": unmade}
 
 

@@ -9,6 +9,7 @@ from kuntur.ep.core.stock import Amounts
 from kuntur.ep.core.terms import Attributes, Devices, SlotPlan
 from kuntur.ep.files.accounts import SLOT_USER
 from kuntur.ep.values import attribute_names, stored
+from kuntur.model.scopes import rescoped
 from kuntur.model.version import CONDOR_PLATFORM, CONDOR_VERSION
 
 _POLICY = {
@@ -49,7 +50,6 @@ _INTEGERS = {
 }
 _LISTS = ("STARTD_ATTRS", "STARTD_EXPRS", "STARTD_LATCH_EXPRS")
 _PER_SLOT = re.compile(r"(?P<prefix>slot(?:_type_)?[0-9]+_)(?P<setting>.+)", re.IGNORECASE)
-_STRING_OR_SCOPE = re.compile(r'"(?:[^"\\]|\\.)*"|(?<![\w.])(my|target)\.', re.IGNORECASE)
 
 
 def machine_attributes(
@@ -171,7 +171,4 @@ def _consumption(config: Config, resource: str) -> Stored:
         return parse(f"TARGET.Request{resource} ?: 0")
     if not isinstance(expression, Expr):
         return expression
-    other = {"my": "TARGET.", "target": "MY."}
-    return parse(
-        _STRING_OR_SCOPE.sub(lambda found: other.get((found[1] or "").lower(), found[0]), str(expression))
-    )
+    return rescoped(expression, {"my": "TARGET.", "target": "MY."})

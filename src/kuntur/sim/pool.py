@@ -6,12 +6,13 @@ from collections.abc import Callable
 
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.settings import read_settings
-from kuntur.classad import ad_to_wire, to_wire
+from kuntur.classad import ad_to_wire
 from kuntur.cm.core.settings import Settings as ManagerSettings
 from kuntur.cm.settings import read_settings as read_manager_settings
 from kuntur.config import Config, ConfigError, Reader, logical_lines
 from kuntur.ep.configuring import name_of, read_terms
 from kuntur.ep.core.terms import Terms
+from kuntur.model.changes import changes_to_wire
 from kuntur.protocol import requests
 from kuntur.sim.access_point import AccessPoint
 from kuntur.sim.central_manager import CentralManager
@@ -123,7 +124,7 @@ def submission_of(text: str, configure: Configure = bare_config, user: str = "no
     submission = Submission(Description(site), config, Checks(UnseenFiles()), lambda: 1)
     submission.read(text, "job.sub")
     (cluster,) = submission.clusters
-    jobs = [{name: v if v is None else to_wire(v) for name, v in job.items()} for job in cluster.jobs]
+    jobs = [changes_to_wire(job) for job in cluster.jobs]
     return requests.Submission(
         id="", cluster=0, ad=ad_to_wire(cluster.ad), jobs=jobs, factory=cluster.factory
     )

@@ -13,8 +13,9 @@ from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.veil import Viewer
-from kuntur.classad import Stored, from_wire, parse, truth
+from kuntur.classad import Stored, parse, truth
 from kuntur.eventlog import events
+from kuntur.model.changes import changes_from_wire
 from kuntur.model.errors import Refused
 from kuntur.model.holds import HoldCode
 from kuntur.model.ids import parse_selector
@@ -89,7 +90,7 @@ class Commands:
     def edit(self, edit: Edit, user: str) -> Generator[None, None, int]:
         settings = self._queue.settings
         intake.check_edit(edit.changes, settings, by_superuser=user in settings.superusers)
-        changes = {name: None if value is None else from_wire(value) for name, value in edit.changes.items()}
+        changes = changes_from_wire(edit.changes)
         size, counts = intake.size_of(changes), Counter[str]()
 
         def check(job: Job) -> None:

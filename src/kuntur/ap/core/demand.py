@@ -184,7 +184,7 @@ class Demand:
             "TotalRemovedJobs": total[JobStatus.REMOVED],
             "TotalLocalJobsRunning": running["local"],
             "TotalSchedulerJobsRunning": running["scheduler"],
-            "JobsUnmaterialized": sum(c.factory.unmaterialized for c in queue.clusters.values() if c.factory),
+            "JobsUnmaterialized": sum(cluster.unmaterialized for cluster in queue.clusters.values()),
         }
         return [ad_to_wire(settings.attributes) | common | ours | _job_counts(total, "Total")] + [
             common

@@ -10,8 +10,9 @@ from kuntur.ap.core.job import HELD, IDLE, Cluster, Job
 from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.screening import Screening
-from kuntur.classad import ParseError, from_wire, to_wire
+from kuntur.classad import ParseError
 from kuntur.eventlog import Event, events
+from kuntur.model.changes import changes_from_wire, changes_to_wire
 from kuntur.model.errors import KunturError
 from kuntur.model.pacing import SLICE_STEPS, Tab
 from kuntur.model.wording import as_utf8
@@ -84,13 +85,11 @@ class Factories:
 
     def _make_next(self, cluster: Cluster, factory: Factory) -> None:
         queue, state = self._queue, factory.state
-        own = {
-            name: v if v is None else to_wire(v) for name, v in factory.source.job(state.next_proc).items()
-        }
+        own = changes_to_wire(factory.source.job(state.next_proc))
         job = make_job(cluster, state.next_proc, own, queue.context)
         warnings = self._screen(job, factory)
         if state.edits:
-            job.update({name: v if v is None else from_wire(v) for name, v in state.edits.items()})
+            job.update(changes_from_wire(state.edits))
             check_job(job, queue.context)
         state.next_proc += 1
         self.save(cluster)

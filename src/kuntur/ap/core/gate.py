@@ -1,26 +1,25 @@
 """The access point's own say in whether a job starts: START_VANILLA_UNIVERSE, and MaxJobsRunning."""
 
 import re
-from collections import Counter
 from functools import lru_cache
 
-from kuntur.ap.core.job import HELD, IDLE, RUNNING, SUSPENDED, Job
+from kuntur.ap.core.job import Job
 from kuntur.ap.core.machines import Machines
+from kuntur.ap.core.own_ad import OwnAd
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.shapes import LOCAL, Shape
-from kuntur.classad import CLOCK, Ad, Expr, Stored, parse, truth
+from kuntur.classad import CLOCK, Ad, Expr, Stored, truth
 from kuntur.model.pacing import SLICE_STEPS, Tab
+from kuntur.model.scopes import rescoped
 from kuntur.model.states import Universe
 
 _SCOPES = {"job": "MY.", "slot": "TARGET.", "owner": "MY._owner_", "schedd": "MY._schedd_"}
-_STRING_OR_SCOPE = re.compile(r'(?i)"(?:\\.|[^"\\])*"|(?<![\w.])(job|slot|owner|schedd)\.')
-_COUNTED = {IDLE: "idle", RUNNING: "running", SUSPENDED: "running", HELD: "held"}
 
 
 @lru_cache(1)
 def _of_job_and_slot(gate: Expr) -> Expr:
     """The expression with the job as MY and the slot as TARGET."""
-    return parse(_STRING_OR_SCOPE.sub(lambda it: _SCOPES[it[1].lower()] if it[1] else it[0], str(gate)))
+    return rescoped(gate, _SCOPES)
 
 
 def job_attributes(gate: Expr | None) -> frozenset[str]:
@@ -39,7 +38,7 @@ class _Subject:
         if key.startswith("_owner_"):
             return self._gate.of_owner(self._job.cluster.owner, key.removeprefix("_owner_"))
         if key.startswith("_schedd_"):
-            return self._gate.of_access_point(key.removeprefix("_schedd_"))
+            return self._gate.access_point.lookup(key.removeprefix("_schedd_"))
         return self._job.lookup(key)
 
 
@@ -49,8 +48,8 @@ class Gate:
     def __init__(self, queue: Queue, machines: Machines) -> None:
         self._queue, self._machines = queue, machines
         self._was_in_use = False
-        self._counts = Counter[tuple[str | None, str]]()
-        self._counted_at, self._reviewed_in = -1, (-1, 0)
+        self.access_point = OwnAd(queue)
+        self._reviewed_in = -1, 0
 
     def review(self) -> None:
         """Bar the shapes that no slot would help, so that the central manager is not asked for one."""
@@ -88,21 +87,5 @@ class Gate:
 
     def of_owner(self, owner: str, key: str) -> Stored | None:
         if counted := re.fullmatch("(?:jobs|num)(idle|running|held)", key):
-            return self._count(owner, counted[1])
+            return self.access_point.count(owner, counted[1])
         return owner if key in ("name", "owner") else self._queue.users.get(owner, Ad()).lookup(key)
-
-    def of_access_point(self, key: str) -> Stored | None:
-        settings = self._queue.settings
-        if key in ("totalidlejobs", "totalrunningjobs", "totalheldjobs"):
-            return self._count(None, key[5:-4])
-        return {"name": settings.name, "machine": settings.host}.get(key) or settings.attributes.lookup(key)
-
-    def _count(self, owner: str | None, what: str) -> int:
-        if self._counted_at != self._queue.changes:
-            self._counted_at, self._counts = self._queue.changes, Counter()
-            for cluster in self._queue.clusters.values():
-                for status, name in _COUNTED.items():
-                    if count := cluster.counts[status]:
-                        self._counts[cluster.owner, name] += count
-                        self._counts[None, name] += count
-        return self._counts[owner, what]

@@ -103,6 +103,14 @@ class Cluster:
         self.memo: dict[str, Any] = {}
         """What others have worked out from `ad`, under their own names. Emptied when the settings change."""
 
+    @property
+    def unmaterialized(self) -> int:
+        return self.factory.unmaterialized if self.factory else 0
+
+    @property
+    def departed(self) -> int:
+        return self.submitted - self.unmaterialized - len(self.jobs)
+
     def may_have(self, key: str, value: int) -> bool:
         """Whether an attribute could equal this in one of its jobs, made or to come."""
         if key in self.spellings or key in DERIVED or (self.factory and key != "clusterid"):

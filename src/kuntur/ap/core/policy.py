@@ -6,6 +6,7 @@ from typing import NamedTuple
 from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import CLOCK, Expr, Scope, Stored, Value, evaluate, truth, unparse
+from kuntur.classad.timetext import split_span
 from kuntur.model.holds import HoldCode
 
 # By status: what policy may do to a job, in the order that it is asked.
@@ -167,6 +168,5 @@ def _describe(job: Job, name: str, value: str) -> str:
 
 
 def _span(seconds: float) -> str:
-    minutes, second = divmod(int(seconds), 60)
-    days = f"{minutes // 1440}+" if minutes >= 1440 else ""
-    return f"{days}{minutes // 60 % 24:02d}:{minutes % 60:02d}:{second:02d}"
+    days, *clock = split_span(seconds)
+    return f"{days}+" * (days > 0) + ":".join(f"{part:02}" for part in clock)

@@ -1,16 +1,16 @@
 """The site's job transforms and submit requirements, which every new job passes through."""
 
 import functools
-from collections.abc import Callable
 
 from kuntur.ap.core import intake
-from kuntur.ap.core.job import HELD, IDLE, RUNNING, SUSPENDED, Cluster, Job
+from kuntur.ap.core.job import HELD, IDLE, Cluster, Job
+from kuntur.ap.core.own_ad import OwnAd
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.settings import Requirement
-from kuntur.classad import Ad, Stored, from_wire, parse, to_stored, to_wire, truth, unparse
+from kuntur.classad import Ad, to_stored, truth, unparse
 from kuntur.config import ConfigError
+from kuntur.model.changes import apply_changes, changes_from_wire, changes_to_wire
 from kuntur.model.errors import Refused
-from kuntur.model.states import JobStatus
 from kuntur.protocol.requests import Changes
 from kuntur.submit.maker import differs
 from kuntur.transform import Chain, Draft, Memo
@@ -30,12 +30,11 @@ class Screening:
         """`untransformed` is what `transform_cluster` returned, if that has been done."""
         self._queue, self._cluster, self._settings = queue, cluster, queue.settings
         self._submitted = Ad(cluster.ad.own())
-        _update(
-            self._submitted, {name: v if v is None else from_wire(v) for name, v in untransformed.items()}
-        )
+        apply_changes(self._submitted, changes_from_wire(untransformed))
         self._untransformed = {name.lower(): self._submitted.get(name) for name in untransformed}
         self._spellings = dict(_SPELLINGS)
         self._chain = Chain(self._settings.transforms, queue.context, _check_writes)
+        self._ours = OwnAd(queue)
         self._whole = Memo[tuple[str, ...]]()
         self._requirements = [(each, Memo[str]()) for each in self._settings.requirements]
 
@@ -48,11 +47,11 @@ class Screening:
         """Returns the values that this replaced in the cluster's ad, and the first job's warnings."""
         draft, warnings = self._draft(first)
         changes = {draft.spelling(key): v for key, v in draft.writes.items() if key not in intake.SET_BY_US}
-        _update(self._cluster.ad, changes)
+        apply_changes(self._cluster.ad, changes)
         self._cluster.memo.clear()
         before = {name: self._submitted.get(name) for name in changes}
         self._untransformed = {name.lower(): value for name, value in before.items()}
-        return {name: v if v is None else to_wire(v) for name, v in before.items()}, warnings
+        return changes_to_wire(before), warnings
 
     def screen(self, job: Job) -> tuple[str, ...]:
         """Transform a job that is not yet in the queue, and return its warnings; or raise Refused."""
@@ -95,7 +94,7 @@ class Screening:
         return tuple(warnings)
 
     def _objection(self, requirement: Requirement, job: Draft) -> str:
-        context, ours = self._queue.context, _AccessPointAd(self._queue)
+        context, ours = self._queue.context, self._ours
         value = requirement.condition.evaluate(ours, job, context)
         if truth(value):
             return ""
@@ -109,45 +108,9 @@ class Screening:
         return f"{reason:.{REASON_CHARS_MAX}} ({name}{'' if truth(value) is False else ' ' + outcome})"
 
 
-def _update(ad: Ad, changes: dict[str, Stored | None]) -> None:
-    for name, value in changes.items():
-        if value is None:
-            ad.pop(name, None)
-        else:
-            ad[name] = value
-
-
 def _check_writes(draft: Draft) -> None:
     if draft.writes.get("jobstatus", IDLE) not in (IDLE, HELD):
         raise ConfigError(f"a new job's JobStatus must be {IDLE:d} (idle) or {HELD:d} (held)")
     for key in sorted(_FIXED.intersection(draft.writes)):
         if key in _SPELLINGS or draft.writes[key] != draft.base.lookup(key):
             raise ConfigError(f"{draft.spelling(key)} is the access point's to set")
-
-
-def _jobs_that_are(*statuses: JobStatus) -> Callable[[Queue], Stored]:
-    return lambda queue: sum(each.counts[status] for each in queue.clusters.values() for status in statuses)
-
-
-_OURS: dict[str, Callable[[Queue], Stored]] = {
-    "job": lambda _: parse("TARGET"),
-    "schedd": lambda _: parse("MY"),
-    "mytype": lambda _: "Scheduler",
-    "name": lambda queue: queue.settings.name,
-    "machine": lambda queue: queue.settings.host,
-    "maxjobsrunning": lambda queue: queue.settings.running_max,
-    "totaljobads": lambda queue: queue.jobs_by_owner.total(),
-    "totalidlejobs": _jobs_that_are(IDLE),
-    "totalrunningjobs": _jobs_that_are(RUNNING, SUSPENDED),
-    "totalheldjobs": _jobs_that_are(HELD),
-}
-
-
-class _AccessPointAd:
-    """A submit requirement's MY. Jobs are counted only if it asks."""
-
-    def __init__(self, queue: Queue) -> None:
-        self._queue = queue
-
-    def lookup(self, key: str, /) -> Stored | None:
-        return _OURS[key](self._queue) if key in _OURS else self._queue.settings.attributes.lookup(key)

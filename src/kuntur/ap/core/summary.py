@@ -95,7 +95,9 @@ def _finish(cluster: Cluster, groups: list[dict[str, Any]]) -> list[dict[str, An
     for group in groups:
         group["counts"] = list(group["counts"].items())
     if groups:
-        unmaterialized = cluster.factory.unmaterialized if cluster.factory else 0
-        departed = cluster.submitted - unmaterialized - len(cluster.jobs)
-        groups[0] |= {"submitted": cluster.submitted, "departed": departed, "unmaterialized": unmaterialized}
+        groups[0] |= {
+            "submitted": cluster.submitted,
+            "departed": cluster.departed,
+            "unmaterialized": cluster.unmaterialized,
+        }
     return groups

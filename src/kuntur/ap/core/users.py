@@ -5,7 +5,8 @@ from collections import defaultdict
 
 from kuntur.ap.core import intake
 from kuntur.ap.core.queue import Queue
-from kuntur.classad import Ad, ad_to_wire, from_wire
+from kuntur.classad import Ad, ad_to_wire
+from kuntur.model.changes import apply_changes, changes_from_wire
 from kuntur.model.errors import Refused
 from kuntur.model.states import JobStatus
 from kuntur.protocol.requests import EditUsers
@@ -42,11 +43,7 @@ def edit_users(queue: Queue, edit: EditUsers) -> None:
         if not re.fullmatch(r"[\w.@$-]{1,256}", owner):
             raise Refused(f"{owner[:80]!r} is not the name of a user")
         record = records[owner] = Ad(queue.users.get(owner, {}))
-        for name, value in edit.changes.items():
-            if value is None:
-                record.pop(name, None)
-            else:
-                record[name] = from_wire(value)
+        apply_changes(record, changes_from_wire(edit.changes))
         _check(record)
     for owner, record in records.items():
         queue.batch.writes.users[owner] = None if edit.remove else ad_to_wire(record)
