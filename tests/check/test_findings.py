@@ -185,3 +185,10 @@ def test_condor_submit_warns_of_the_sure_ones_after_its_result(folder, monkeypat
         ["WARNING", f" job.sub, line {n}"] for n in (1, 2, 4)
     ]
     assert "job.sub (2 jobs): 4 warnings." in pool.output("kuntur", "check", "job.sub")
+
+
+def test_a_sites_rule_that_is_listed_but_not_defined():
+    lists = "SUBMIT_REQUIREMENT_NAMES", "JOB_TRANSFORM_NAMES", "SYSTEM_PERIODIC_HOLD_NAMES"
+    found = checked("pool", "\n".join(f"{setting} = Typo" for setting in lists))
+    assert len(found.warnings) == 3
+    assert all("_Typo is not set" in each for each in found.warnings)

@@ -136,3 +136,7 @@ def test_the_short_forms_defaults_and_the_systems_own_groups(tmp_path):
     assert desk.show("AccountingGroup") == f"{mine}.{me.pw_name}"
     with pytest.raises(Refused, match="Unix groups: you have none"):
         desk.submit_file(f"accounting_group = {mine}", "queue", user="no-such-user")
+
+
+def test_the_access_point_warns_as_it_starts_of_a_rule_that_is_not_defined(make_pool):
+    assert "SUBMIT_REQUIREMENT_Typo is not set" in make_pool("SUBMIT_REQUIREMENT_NAMES = Typo").logs()

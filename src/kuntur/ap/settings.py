@@ -79,6 +79,11 @@ def _superusers(config: Config) -> frozenset[str]:
 def _rules(config: Config, effect: str) -> tuple[Rule, ...]:
     unnamed = f"SYSTEM_PERIODIC_{effect.upper()}"
     settings = [*(f"{unnamed}_{name}" for name in config.distinct_words(f"{unnamed}_NAMES")), unnamed]
+    config.notices += [
+        str(config.error(f"{unnamed}_NAMES", f"lists a rule, but {setting} is not set"))
+        for setting in settings[:-1]
+        if not config.text(setting)
+    ]
     return tuple(
         Rule(
             setting,

@@ -35,8 +35,8 @@ def check_configuration(file: str) -> Findings:
     # A role may run on another machine, or the file be one of several, so these are not sure.
     warnings = [*config.warnings(), *_misspelled(config), *_undefined(config)]
     errors = list(_mistyped(config))
-    warnings += [] if errors else _refusals(environ)
-    return Findings(errors, warnings, wording.count(len(config.names()) - 1, "setting"))
+    warnings += [] if errors else _of_roles(environ)
+    return Findings(errors, list(dict.fromkeys(warnings)), wording.count(len(config.names()) - 1, "setting"))
 
 
 def _mistyped(config: Config) -> Iterator[str]:
@@ -54,12 +54,13 @@ def _mistyped(config: Config) -> Iterator[str]:
             yield str(error)
 
 
-def _refusals(environ: dict[str, str]) -> Iterator[str]:
+def _of_roles(environ: dict[str, str]) -> Iterator[str]:
     for subsystem, read in _ROLES.items():
         try:
             config = load(subsystem, environ=environ)
             if subsystem in map(str.upper, config.words("DAEMON_LIST")):
                 read(config)
+                yield from config.notices
         except KunturError as error:
             yield f"{error} (so {subsystem} would not start on this machine)"
 

@@ -85,6 +85,7 @@ class _Process:
         gc.disable()  # recovery can make millions of objects, and no garbage
         self._role = make(self._config)
         await self._role.start()
+        self._log_warnings()
 
         self._routes = [
             *self._role.routes(),
@@ -118,6 +119,9 @@ class _Process:
     def _open_log(self) -> None:
         _log_to(RoleLog(self._config, self._name))
         logging.info("Kuntur %s: starting %s as process %d", __version__, self._name, os.getpid())
+
+    def _log_warnings(self) -> None:
+        """Once the role has read its settings, which is how some are found."""
         for warning in self._config.warnings():
             logging.warning("%s", warning)
 
@@ -150,8 +154,7 @@ class _Process:
             change()
         _log_to(log)
         logging.info("Reconfigured")
-        for warning in config.warnings():
-            logging.warning("%s", warning)
+        self._log_warnings()
         return None
 
     async def _on_reconfig(self, _: web.Request) -> web.Response:
