@@ -158,3 +158,8 @@ def test_a_refused_reconfig_leaves_the_old_policy_in_force(pool):
 def test_every_machine_counts_its_gpus_even_if_it_has_none(make_pool):
     pool = make_pool("NUM_CPUS = 1")
     assert pool.output("condor_status", "-af", "GPUs == TotalSlotGPUs && TotalGPUs >= 0") == "true"
+
+
+@pytest.mark.parametrize(("sshd", "advertised"), [("/bin/true", "true"), ("/absent", "false")])
+def test_a_slot_says_whether_it_has_an_sshd(make_pool, sshd, advertised):
+    make_pool(f"SSH_TO_JOB_SSHD = {sshd}").becomes(advertised, "condor_status", "-af", "HasSshd")

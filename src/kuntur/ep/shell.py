@@ -131,6 +131,7 @@ class Shell:
             return read_terms(config, self._name, True, self._free_disk_kb, known)
         read_cron(config)
         known |= this_processor() | (benchmarks() if runs_benchmarks(config) else {})
+        known["HasSshd"] = os.access(config.text("SSH_TO_JOB_SSHD"), os.X_OK)
         return read_terms(
             config, self._name, False, self._free_disk_kb, known, self._inventories.take(config)
         )
