@@ -1,7 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
+from kuntur.classad import UNDEFINED
 from kuntur.model.states import Phase
-from kuntur.model.transfers import Move
+from kuntur.model.transfers import Direction, Move, TransferStep
 from kuntur.protocol import claims
 
 MOVES = [Move("/work/.out.tmp", "/work/out\udcff")]
@@ -153,3 +155,34 @@ def test_even_a_brief_job_has_one_image_size_event(desk, resident_kb):
         desk.tell(report)
     assert desk.events() == [0, 1, 6, 5]
     assert f"Image size of job updated: {resident_kb or 40}\n" in desk.log
+
+
+def test_the_ad_shows_what_an_attempt_uses(desk):
+    running(desk)
+    desk.wait(100)
+    desk.tell(replace(desk.report(), usage=claims.Usage(140.0, 10.0, 2000, 3000, 40)))
+    assert desk.show("CpusUsage", "LastMatchTime") == (1.5, desk.now.wall - 100)
+    assert desk.show("ResidentSetSize_RAW", "ImageSize_RAW", "DiskUsage_RAW") == (2000, 3000, 40)
+
+
+def test_the_ad_shows_disconnections(desk):
+    claim = running(desk)
+    desk.unlink()
+    assert desk.show("JobDisconnectedDate") == desk.now.wall
+    desk.attach([claim], [desk.report()])
+    assert desk.show("JobDisconnectedDate", "NumJobReconnects") == (UNDEFINED, 1)
+
+
+def test_a_transfers_dates_are_those_of_the_present_attempt(desk):
+    desk.submit()
+    desk.offer()
+    began = desk.now.wall
+    for step in TransferStep:
+        desk.core.attempts.note_transfer(desk.job(), Direction.INPUT, step, 0)
+        desk.wait(1)
+    dates = "TransferInQueued", "TransferInStarted", "TransferInFinished", "JobCurrentFinishTransferInputDate"
+    assert desk.show(*dates) == (began, began + 1, began + 2, began + 2)
+    desk.tell(replace(desk.report(claims.Evicted("stopped")), started_at=None))
+    desk.offer()
+    assert set(desk.show(*dates)) == {UNDEFINED}
+    assert desk.show("NumInputTransferStarts", "NumVacatesPreExecution") == (1, 1)

@@ -1,6 +1,7 @@
 from datetime import datetime
 
 import pytest
+from msgspec.structs import replace
 from support.desk import Desk
 
 from kuntur.ap.core import cron
@@ -110,3 +111,17 @@ def test_the_next_time_of_a_schedule(schedule, expected):
 def test_an_impossible_schedule_holds_the_job(desk, schedule):
     desk.submit(**schedule)
     assert desk.show("HoldReasonCode") == 25
+
+
+@pytest.mark.parametrize("sign", ["time() - JobCurrentStartExecutingDate > 60", "RemoteUserCpu > 60"])
+def test_policy_does_not_hold_the_last_attempt_against_a_new_one(desk, sign):
+    desk.submit(PeriodicHold=f"JobStatus == 2 && {sign}")
+    desk.offer()
+    desk.tell(replace(desk.report(), usage=claims.Usage(61.0)))
+    desk.wait(62)
+    desk.end(claims.Evicted("stopped"))
+    assert desk.show("JobStatus") == 5
+    desk.act("release", "1")
+    desk.offer()
+    desk.start()
+    assert desk.show("JobStatus", "NumJobStarts") == (2, 2)

@@ -17,8 +17,22 @@ RemoteUserCpu RemoteWallClockTime RemoveReason RequeueReason ResidentSetSize Ser
 TotalSuspensions TransferQueued TransferringInput TransferringOutput VacateReason
 GridJobId GridJobStatus GridResourceUnavailableTime Managed RoutedToJobId
 DataflowJobSkipped JobCoolDownExpiration NumJobCoolDowns RemoteHosts
+CpusUsage DiskUsage_RAW ImageSize_RAW ResidentSetSize_RAW JobDisconnectedDate LastMatchTime NumJobReconnects
+NumInputTransferStarts NumOutputTransferStarts NumVacatesPreExecution
+TransferInQueued TransferInStarted TransferInFinished TransferOutQueued TransferOutStarted TransferOutFinished
 """
 RUN_ATTRIBUTES = {name.lower(): name for name in _NAMES.split()}
+
+_ONLY_HTCONDORS = """
+ActivationDuration ActivationExecutionDuration ActivationSetupDuration ActivationTeardownDuration
+BlockReadKbytes BlockReads BlockWriteKbytes BlockWrites CumulativeTransferTime FirstJobMatchDate
+InitialWaitDuration IOWait JobCurrentReconnectAttempt LastRejMatchReason LastRejMatchTime LastRemotePool
+LastShadowException NumPids NumShadowExceptions NumVacatesByReason NumVacatesByReasonPreExecution
+ProportionalSetSizeKb RemotePool ScratchDirFileCount StderrMtime StdoutMtime TotalJobReconnectAttempts
+TransferInputFileCounts TransferInputStats TransferOutputStats
+"""
+NEVER_SET = frozenset(_ONLY_HTCONDORS.lower().split())
+"""What a job gains in HTCondor, but not here."""
 
 _FAMILIES = r"match_\w+|machineattr\w+[0-9]|assigned\w+|\w+(provisioned|averageusage|memoryusage)"
 

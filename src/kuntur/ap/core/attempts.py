@@ -75,6 +75,7 @@ class Attempts:
                 job.attempt.disconnected = True
                 reason = "The link to the execution point closed; the job may still be running"
                 now, host = self._queue.now.wall, f"<{machine.name}>"
+                self._queue.set(job, {"JobDisconnectedDate": int(now)})
                 self._journal.write(job, events.disconnected(job.id, now, job.attempt.slot, host, reason))
         self._machines.forget_if_unused(machine)
 
@@ -103,18 +104,18 @@ class Attempts:
         changes: dict[str, Stored] = {
             "TransferQueued": step is TransferStep.QUEUED,
             f"Transferring{side}": step is not TransferStep.FINISHED,
+            **dict.fromkeys(usage.TRANSFER_DATES[direction, step], int(now)),
         }
         if step is TransferStep.QUEUED:
             attempt.phase = Phase.TRANSFER_QUEUE
         elif step is TransferStep.STARTED:
             attempt.phase = Phase.RECEIVING_INPUT if direction is Direction.INPUT else Phase.SENDING_OUTPUT
-            changes[f"JobCurrentStartTransfer{side}Date"] = int(now)
+            starts = f"Num{side}TransferStarts"
+            changes[starts] = job.integer(starts, self._queue.context) + 1
+        elif direction is Direction.INPUT:
+            attempt.input_bytes += size
         else:
-            changes[f"JobCurrentFinishTransfer{side}Date"] = int(now)
-            if direction is Direction.INPUT:
-                attempt.input_bytes += size
-            else:
-                attempt.output_bytes += size
+            attempt.output_bytes += size
         self._queue.set(job, changes)
         host = f"<{attempt.machine}>" if (direction, step) == (Direction.INPUT, TransferStep.STARTED) else ""
         self._journal.write(job, events.file_transfer(job.id, now, _TRANSFER_EVENTS[direction, step], host))
@@ -171,7 +172,8 @@ class Attempts:
             return
         if attempt.disconnected:
             attempt.disconnected = False
-            self._queue.changed(job)
+            reconnects = job.integer("NumJobReconnects", self._queue.context) + 1
+            self._queue.set(job, {"NumJobReconnects": reconnects, "JobDisconnectedDate": None})
             now = self._queue.now.wall
             self._journal.write(job, events.reconnected(job.id, now, attempt.slot, f"<{machine.name}>"))
         if attempt.stop:
@@ -259,7 +261,7 @@ class Attempts:
     def _measured(self, job: Job, attempt: Attempt, report: protocol.Report) -> None:
         used, had_mb = report.usage, (attempt.usage.resident_kb + 1023) // 1024
         attempt.usage = used
-        self._queue.set(job, usage.measured(used))
+        self._queue.set(job, usage.measured(attempt, self._queue.now.wall))
         memory_mb = (used.resident_kb + 1023) // 1024
         # Tools such as ARC-CE expect one in every log, also of a job too brief to have been measured.
         is_last_chance = not had_mb and isinstance(report.outcome, protocol.Exited)

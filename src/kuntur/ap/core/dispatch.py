@@ -235,6 +235,7 @@ class Dispatch:
             queue.set(job, usage.site_resources(resources, slot))
         changes |= {
             "RemoteHost": attempt.slot,
+            "LastMatchTime": int(queue.now.wall),
             "NumJobMatches": job.integer("NumJobMatches", queue.context) + 1,
         }
         queue.set(job, changes)

@@ -13,6 +13,14 @@ from kuntur.model.posix import SIGKILL, kill_signal
 from kuntur.protocol.claims import Continue, Stop, Suspend
 
 _ASKED_FOR = (HoldCode.UserRequest, HoldCode.SubmittedOnHold, HoldCode.SpoolingInput)
+# Policy is asked before the program starts, and would take these for the new attempt's.
+_OF_THE_LAST_ATTEMPT = {
+    "RemoteUserCpu": 0.0,
+    "RemoteSysCpu": 0.0,
+    "CpusUsage": None,
+    "JobCurrentStartExecutingDate": None,
+    **{name: None for names in usage.TRANSFER_DATES.values() for name in names},
+}
 
 
 class Lifecycle:
@@ -28,6 +36,8 @@ class Lifecycle:
         queue.statistics.attempt_began(job, now)
         queue.set_status(job, RUNNING)
         runs = job.integer("NumShadowStarts", queue.context) + 1
+        if runs > 1:
+            queue.set(job, _OF_THE_LAST_ATTEMPT)
         queue.set(
             job,
             {

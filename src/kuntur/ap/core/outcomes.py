@@ -258,6 +258,9 @@ class Outcomes:
         if end is None:
             vacates = job.integer("NumVacates", queue.context) + 1
             queue.set(job, {"LastVacateTime": int(now), "VacateReason": reason, "NumVacates": vacates})
+            if attempt.started_at is None:
+                early = job.integer("NumVacatesPreExecution", queue.context) + 1
+                queue.set(job, {"NumVacatesPreExecution": early})
         table = usage.resource_table(job, attempt, now, queue.context)
         event = events.evicted(
             job.id, now, usage.of_run(attempt), reason, *code, requeued_after=end, resources=table

@@ -3,21 +3,37 @@
 from kuntur.ap.core.job import Attempt, Job
 from kuntur.classad import Ad, Context, Stored, evaluate, parse
 from kuntur.eventlog import events
-from kuntur.protocol.claims import Usage
+from kuntur.model.transfers import Direction, TransferStep
 
 BUILT_IN = ("Cpus", "Memory", "Disk")
 _MEMORY_USAGE = parse("((ResidentSetSize + 1023) / 1024)")
+TRANSFER_DATES = {
+    (Direction.INPUT, TransferStep.QUEUED): ("TransferInQueued",),
+    (Direction.INPUT, TransferStep.STARTED): ("TransferInStarted", "JobCurrentStartTransferInputDate"),
+    (Direction.INPUT, TransferStep.FINISHED): ("TransferInFinished", "JobCurrentFinishTransferInputDate"),
+    (Direction.OUTPUT, TransferStep.QUEUED): ("TransferOutQueued",),
+    (Direction.OUTPUT, TransferStep.STARTED): ("TransferOutStarted", "JobCurrentStartTransferOutputDate"),
+    (Direction.OUTPUT, TransferStep.FINISHED): ("TransferOutFinished", "JobCurrentFinishTransferOutputDate"),
+}
 
 
-def measured(usage: Usage) -> dict[str, Stored]:
+def measured(attempt: Attempt, now: float) -> dict[str, Stored]:
+    """HTCondor rounds sizes up, and keeps the exact ones as NAME_RAW. Here both are exact."""
+    usage = attempt.usage
     changes: dict[str, Stored] = {"RemoteUserCpu": usage.user_cpu_s, "RemoteSysCpu": usage.system_cpu_s}
+    changes["CpusUsage"] = _cpus_used(attempt, now)
     if usage.resident_kb:
-        changes["ResidentSetSize"] = usage.resident_kb
-        changes["ImageSize"] = max(usage.image_kb, usage.resident_kb)
+        changes["ResidentSetSize"] = changes["ResidentSetSize_RAW"] = usage.resident_kb
+        changes["ImageSize"] = changes["ImageSize_RAW"] = max(usage.image_kb, usage.resident_kb)
         changes["MemoryUsage"] = _MEMORY_USAGE
     if usage.disk_kb:
-        changes["DiskUsage"] = usage.disk_kb
+        changes["DiskUsage"] = changes["DiskUsage_RAW"] = usage.disk_kb
     return changes
+
+
+def _cpus_used(attempt: Attempt, now: float) -> float:
+    cpu_s = attempt.usage.user_cpu_s + attempt.usage.system_cpu_s
+    return round(cpu_s / max(1.0, now - (attempt.started_at or now)), 2)
 
 
 def site_resources(resources: list[str], slot: Ad) -> dict[str, Stored | None]:
@@ -44,6 +60,8 @@ def totals(job: Job, attempt: Attempt, now: float, context: Context) -> dict[str
         name: job.number(name, context) + more for name, more in added.items()
     }
     changes |= {"LastRemoteWallClockTime": wall_s, "CurrentHosts": 0, "RemoteHost": None, "ShadowBday": None}
+    if attempt.disconnected:
+        changes["JobDisconnectedDate"] = None
     if attempt.runs_as == "slot":
         changes["LastRemoteHost"] = attempt.slot
     if job.lookup("transferqueued") is not None:
@@ -77,8 +95,8 @@ def resource_table(job: Job, attempt: Attempt, now: float, context: Context) -> 
     if attempt.runs_as != "slot":
         return {}
     usage, table = attempt.usage, dict[str, Stored]()
-    cpus = (usage.user_cpu_s + usage.system_cpu_s) / max(1.0, now - (attempt.started_at or now))
-    used = {"Cpus": round(cpus, 2), "Disk": usage.disk_kb, "Memory": (usage.resident_kb + 1023) // 1024}
+    memory_mb = (usage.resident_kb + 1023) // 1024
+    used = {"Cpus": _cpus_used(attempt, now), "Disk": usage.disk_kb, "Memory": memory_mb}
     table |= {f"{name}Usage": amount for name, amount in used.items()}
     others = (
         []
