@@ -115,6 +115,8 @@ def test_a_file_needs_a_queue_statement_and_a_program(prepare):
         ("queue arguments, output from (x,o,)", "every item ends with a comma"),
         ("queue arguments, output from (San Jose,o)", "for CSV, write `from table(csv) FILE`"),
         ("manifest = true\nqueue", "has no effect in Kuntur"),
+        ("+PreJobPrio1 = 2\nqueue", "has no effect in Kuntur"),
+        ("periodic_hold = NumShadowExceptions > 2\nqueue", "Kuntur does not set NumShadowExceptions"),
         ("notify_user = never\nqueue", "write notification = never"),
         ("input = absent\nskip_filechecks = warn\nqueue", "there is no "),
     ],
@@ -128,6 +130,13 @@ def test_warnings(prepare, lines, warning):
 def test_what_workflow_tools_send_draws_no_warning(prepare):
     lines = "machine_count = 1\nrequest_gpus = 0\nrequirements =\nJOB = a\nsize_b = 2\nsize_a = 1\n"
     assert prepare(f"{RUN}{lines}arguments = $(size_$(k))\nqueue k in a b\n").warnings() == []
+
+
+@pytest.mark.parametrize("name", ["+PreCmd", "+WantParallelScheduling", "MY.EncryptExecuteDirectory"])
+def test_what_is_not_supported_is_refused_also_as_an_attribute(prepare, name):
+    with pytest.raises(ConfigError, match=r"line 2: .* Kuntur does not support"):
+        prepare(f"{RUN}{name} = true\nqueue\n")
+    assert prepare(f"{RUN}{name} = false\nqueue\n").warnings() == []
 
 
 def test_a_dry_run_gives_the_ads_that_the_pool_cannot_run(prepare):

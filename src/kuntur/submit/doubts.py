@@ -8,7 +8,7 @@ from typing import NamedTuple
 from kuntur.classad import Ad, Expr, Stored
 from kuntur.config import Origin
 from kuntur.config.errors import excerpt
-from kuntur.model.run_attributes import RUN_ATTRIBUTES, is_of_a_run
+from kuntur.model.run_attributes import NEVER_SET, RUN_ATTRIBUTES, is_of_a_run
 from kuntur.model.spelling import closest
 from kuntur.model.states import Universe
 from kuntur.submit.commands import BY_NAME, BY_SPELLING
@@ -23,6 +23,7 @@ _POLICIES = (
     "periodic_hold",
     "periodic_release",
     "periodic_remove",
+    "periodic_vacate",
     "on_exit_hold",
     "on_exit_remove",
     "retry_until",
@@ -153,6 +154,9 @@ class Doubts:
             ):
                 meant = "=?=" if found[1] == "==" else "=!="
                 yield self.at(command, f"{found[1]} undefined is never true; write {meant} undefined")
+            for word in _names_in(text):
+                if word.lower() in NEVER_SET:
+                    yield self.at(command, f"Kuntur does not set {word}, so it is always undefined")
 
     def _macros(self, are_near: bool) -> Iterator[str]:
         description = self._description
@@ -215,16 +219,18 @@ class Doubts:
             if is_name and word.lower() not in (*known, "undefined", "error"):
                 yield self.at(key, f'this names an attribute, which the job lacks; for text, write "{word}"')
         for command in _POLICIES:
-            words = re.findall(
-                r"\b[A-Za-z_]\w*\b(?!\s*\()", re.sub(r'"[^"]*"|\$\([^)]*\)', "", self._raw(command))
-            )
-            for word in words:
+            for word in _names_in(self._raw(command)):
                 if (
                     word.lower() not in known
+                    and word.lower() not in NEVER_SET
                     and not is_of_a_run(word)
                     and (near := closest(word, known, 0.85))
                 ):
                     yield self.at(command, f"no job has the attribute {word}. Did you mean {known[near]}?")
+
+
+def _names_in(expression: str) -> list[str]:
+    return re.findall(r"\b[A-Za-z_]\w*\b(?!\s*\()", re.sub(r'"[^"]*"|\$\([^)]*\)', "", expression))
 
 
 def written_by(job: Ad) -> Iterator[Written]:

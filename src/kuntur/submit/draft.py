@@ -6,7 +6,7 @@ from typing import Literal
 from kuntur.classad import Stored
 from kuntur.config import Origin
 from kuntur.config.errors import excerpt
-from kuntur.submit.commands import BY_NAME, BY_SPELLING, SECTION_OF
+from kuntur.submit.commands import BY_NAME, BY_SPELLING, SECTION_OF, Section
 from kuntur.submit.description import Description
 from kuntur.submit.errors import SubmitError
 from kuntur.submit.files import PATH_CHARS_MAX, UnseenFiles, absolute
@@ -15,7 +15,7 @@ from kuntur.submit.kinds import BOOLEAN, PATH, Kind
 Strictness = Literal["error", "warn", "skip"]
 WARNINGS_MAX = 20
 
-_ASKS_FOR_NOTHING = ("0", "false", "no", "undefined")
+_ASKS_FOR_NOTHING = ("0", "false", "no", "undefined", '""')
 
 
 class Checks:
@@ -63,9 +63,7 @@ class Draft:
         self.reads: set[str] = set()
         self._origin = origin
         self._unsupported = {
-            name
-            for name in self.given
-            if (SECTION_OF[name].lacks or SECTION_OF[name].is_ignored) and not self.site.is_dry_run
+            name for name in self.given if SECTION_OF[name].lacks or SECTION_OF[name].is_ignored
         }
 
     def lookup(self, key: str) -> Stored | None:
@@ -103,8 +101,8 @@ class Draft:
         """A command's expanded text; "" if it was not given."""
         for key in self.given.get(command, ()):
             if text := self.macro(key):
-                if command in self._unsupported and text.lower() not in _ASKS_FOR_NOTHING:
-                    self._report_unsupported(command)
+                if command in self._unsupported:
+                    self.report_unsupported(command, text, SECTION_OF[command])
                 return text
         return ""
 
@@ -181,8 +179,10 @@ class Draft:
         spelled, origin = self.description.definitions[key]
         return SubmitError(f"{spelled} = {excerpt(self.macro(key))[1:-1]}: {advice}", origin)
 
-    def _report_unsupported(self, command: str) -> None:
-        lacks = SECTION_OF[command].lacks
+    def report_unsupported(self, command: str, text: str, section: Section) -> None:
+        if self.site.is_dry_run or text.lower() in _ASKS_FOR_NOTHING:
+            return
+        lacks = section.lacks
         if lacks and self.checks.errors is None:
             raise self.mistake(command, f"Kuntur does not support {lacks} yet; -dry-run shows the job's ad")
         refusal = f"Kuntur does not support {lacks} yet, and would refuse the job"

@@ -1,6 +1,7 @@
 """The reference page of submit commands. `python -m kuntur.submit.reference` prints it."""
 
 from kuntur.submit.commands import SECTIONS, Command, Section
+from kuntur.submit.commands.unsupported import ATTRIBUTE_SECTIONS
 
 _INTRODUCTION = """\
 # Submit commands
@@ -24,7 +25,7 @@ An empty value is the same as leaving the command out.
 
 
 def page() -> str:
-    return "\n".join([_INTRODUCTION, *map(_section, SECTIONS)])
+    return "\n".join([_INTRODUCTION, *map(_section, (*SECTIONS, *ATTRIBUTE_SECTIONS))])
 
 
 def _section(section: Section) -> str:

@@ -118,6 +118,21 @@ IGNORED = Section("Without effect", is_ignored=True, commands=(
     ruled("copy_to_spool copytospool", BOOLEAN, "", "Copy the program at submission; -spool does that."),
     ruled("rendezvousdir", TEXT, "", "A folder for authenticating through a shared file system."),
 ))
+
+# HTCondor has no command for these: they are asked for as +Name.
+HELPERS = Section("Programs around the job", lacks="this attribute", commands=(
+    Command("+PreCmd", TEXT, "PreCmd", "A program to run in the sandbox first. Call it from a script."),
+    Command("+PostCmd", TEXT, "PostCmd", "A program to run there last."),
+    Command("+RequestedChroot", TEXT, "RequestedChroot", "A root folder for the job. Use a container."),
+))
+
+HINTS = Section("Attributes without effect", is_ignored=True, commands=(
+    *(Command(f"+{name}", INTEGER, name, "A further key for ordering your jobs; `priority` is the only one.")
+      for name in ("PreJobPrio1", "PreJobPrio2", "PostJobPrio1", "PostJobPrio2")),
+    Command("+SpoolOnEvict", BOOLEAN, "SpoolOnEvict", "Keep a removed job's sandbox."),
+    Command("+Nonessential", BOOLEAN, "Nonessential", "Remove a grid job that would be held."),
+))
 # fmt: on
 
 SECTIONS = (CONTAINERS, CREDENTIALS, GUARANTEES, PARALLEL, VM, GRID, IGNORED)
+ATTRIBUTE_SECTIONS = (HELPERS, HINTS)

@@ -3,7 +3,7 @@
 import re
 
 from kuntur.submit import kinds
-from kuntur.submit.commands import BY_SPELLING
+from kuntur.submit.commands import BY_SPELLING, UNSUPPORTED_ATTRIBUTES
 from kuntur.submit.description import ATTRIBUTE_PREFIX
 from kuntur.submit.draft import Draft
 
@@ -13,7 +13,10 @@ def attribute(job: Draft, key: str) -> None:
     name = job.description.definitions[key].name[len(ATTRIBUTE_PREFIX) :]
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
         raise job.mistake(key, "an attribute's name is letters, digits and '_', and starts with no digit")
-    value = job.convert(key, kinds.EXPRESSION, job.macro(key) or "undefined")
+    text = job.macro(key) or "undefined"
+    value = job.convert(key, kinds.EXPRESSION, text)
+    if section := UNSUPPORTED_ATTRIBUTES.get(name.lower()):
+        job.report_unsupported(key, text, section)
     if name.lower() in ("clusterid", "procid"):
         job.warn(key, "the access point sets this attribute")
     else:
