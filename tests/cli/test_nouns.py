@@ -160,3 +160,10 @@ def test_a_jobs_verbs_and_the_roles(pool):
     assert said("job", "log", 1)[-1]["ReturnValue"] == 3
     pool.run("condor_history", "-extract", "mine", 1)
     assert pool.output("condor_history", "-file", "mine", "-af", "ExitCode") == "3"
+
+
+def test_a_reason_cannot_steer_the_terminal(pool):
+    job = pool.submit("executable = /bin/true\nrequirements = false\nqueue")
+    pool.run("condor_hold", job, "-reason", "a\x1b[2Jb")
+    for command in ("kuntur job status", "kuntur job why", "condor_q -analyze"):
+        assert "a\\x1b[2Jb" in pool.output(*command.split(), job)

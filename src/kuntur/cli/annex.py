@@ -17,6 +17,7 @@ from kuntur.config.addresses import join_address, pool_address, roles_here
 from kuntur.grid import reports
 from kuntur.grid.reports import Pilot
 from kuntur.grid.terms import SYSTEMS, Resource
+from kuntur.model import wording
 from kuntur.model.errors import KunturError
 from kuntur.model.states import Action
 from kuntur.transfer.folders import remove_tree
@@ -118,7 +119,7 @@ def launch(
             remove_tree(made.folder)
         raise
     growth = f", and may grow to {max_nodes * len(resources)}" if max_nodes else ""
-    print(f"The annex {name} has asked for {_counted(nodes * len(resources), 'pilot')}{growth}.")
+    print(f"The annex {name} has asked for {wording.count(nodes * len(resources), 'pilot')}{growth}.")
     print(f"`kuntur annex status {name}` shows how they fare.")
 
 
@@ -137,8 +138,8 @@ def status(
         return
     for annex in found:
         attached = sum(pilot.state == "attached" for pilot in annex.pilots)
-        jobs = _counted(sum(pilot.running_jobs for pilot in annex.pilots), "job")
-        pilots = _counted(len(annex.pilots), "pilot")
+        jobs = wording.count(sum(pilot.running_jobs for pilot in annex.pilots), "job")
+        pilots = wording.count(len(annex.pilots), "pilot")
         print(f"Annex {annex.name}: {attached} of {pilots} attached, running {jobs}")
         print(f"  {'PILOT':<9} {'STATE':<11} {'JOBS':>4} {'LEFT':>8}  REASON")
         for pilot in annex.pilots:
@@ -241,8 +242,4 @@ def _reason(pilot: Pilot) -> str:
         with contextlib.suppress(OSError), open(pilot.stderr, errors="replace") as file:
             words = " ".join(file.read().split())[-_WORDS_MAX:]
     text = f"The pilot failed: {words}" if words else pilot.reason
-    return "".join(each if each.isprintable() else "?" for each in text)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    return wording.printable(text)

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from kuntur.classad import Ad
+from kuntur.cli.verbs import Json
 from kuntur.client import AccessPoint, Selection
 from kuntur.config import load
 from kuntur.model.arguments import arguments_of
@@ -21,7 +22,6 @@ app = typer.Typer(no_args_is_help=True, help="Run and watch workflows.")
 FOLLOW_INTERVAL_S = 1.0
 
 DagId = Annotated[str, typer.Argument(metavar="ID", help="The id of the DAGMan job.")]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Limit = Annotated[int | None, typer.Option(min=0, help="The most at once; 0 is no limit.")]
 
 

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from kuntur.cli import backup, membership
+from kuntur.cli.verbs import Json
 from kuntur.client import Connection, personal
 from kuntur.client.master import How, Master, Status
 from kuntur.config import Config, load
@@ -109,7 +110,7 @@ def unit() -> None:
 
 
 @app.command()
-def status(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+def status(as_json: Json = False) -> None:
     """Show the pool's processes. The exit status is 3 if it is not running."""
     config = load()
     found = _find(config)

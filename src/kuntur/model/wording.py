@@ -32,7 +32,9 @@ def amount(resource: str, number: float) -> str:
     if resource in UNIT_BYTES:
         return size(number * UNIT_BYTES[resource])
     nouns = {"cpus": "CPU", "gpus": "GPU"}
-    return count(number, nouns[resource.lower()]) if resource.lower() in nouns else f"{number:g} {resource}"
+    return (
+        count(number, nouns[resource.lower()]) if resource.lower() in nouns else f"{number:.10g} {resource}"
+    )
 
 
 def ordinal(number: int) -> str:

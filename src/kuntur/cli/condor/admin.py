@@ -13,7 +13,7 @@ from kuntur.client.master import How, Master
 from kuntur.client.personal import ensure_running
 from kuntur.config import load
 from kuntur.model.errors import KunturError
-from kuntur.model.roles import DAEMONS
+from kuntur.model.roles import DAEMONS, role_named
 
 _USAGE = "[options] [HOST]..."
 _TARGETS = (
@@ -165,9 +165,7 @@ def _daemon(arguments: Arguments) -> tuple[str | None, str | None]:
     daemon = chosen.pop()
     if chosen:
         raise UsageError("name one daemon, or none to mean all")
-    if daemon != "master" and daemon.upper() not in DAEMONS:
-        raise UsageError(f"there is no daemon {daemon}: name one of MASTER, {', '.join(DAEMONS)}")
-    return daemon, DAEMONS.get(daemon.upper(), daemon)
+    return daemon, role_named(daemon)
 
 
 def _how(arguments: Arguments) -> How:

@@ -10,8 +10,7 @@ from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
 from kuntur.config import Config, load
 from kuntur.config.loading import ENVIRONMENT
 from kuntur.config.settings import SETTINGS
-
-ROLES = {"master": "master", "schedd": "ap", "startd": "ep", "collector": "cm", "negotiator": "cm"}
+from kuntur.model.roles import DAEMONS, role_named
 
 OPTIONS = (
     Option("ra|w", "", "print values as they were written"),
@@ -51,8 +50,8 @@ def main(arguments: Arguments) -> int:
     for notice in config.notices:
         print(f"Warning: {notice}", file=sys.stderr)
     names = arguments.positionals
-    if role := arguments.last(*ROLES):
-        return _ask_role(config, ROLES[role.name], arguments)
+    if role := arguments.last("master", *map(str.lower, DAEMONS)):
+        return _ask_role(config, role_named(role.name), arguments)
     if arguments.last("name", "address", "pool"):
         return _ask_role(config, "ap" if "address" in arguments else "master", arguments)
     if "trace" in arguments:

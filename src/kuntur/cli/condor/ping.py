@@ -1,12 +1,12 @@
 """condor_ping"""
 
 from kuntur.cli.condor.command import command
-from kuntur.cli.condor.options import Arguments, Option, UsageError, unsupported
+from kuntur.cli.condor.options import Arguments, Option, unsupported
 from kuntur.cli.condor.selecting import POOL
 from kuntur.client.machines import role_at
 from kuntur.config import load
 from kuntur.model.identity import Level, level_named
-from kuntur.model.roles import DAEMONS
+from kuntur.model.roles import role_named
 
 OPTIONS = (
     Option("n|ame", "HOST", "the machine, or the access point's name"),
@@ -26,10 +26,8 @@ def main(arguments: Arguments) -> int:
     words = [word.upper() for word in arguments.positionals] or ["READ"]
     levels = list(Level) if "ALL" in words else list(map(level_named, words))
     daemon = (arguments.value("type") or "SCHEDD").upper()
-    if daemon != "MASTER" and daemon not in DAEMONS:
-        raise UsageError(f"there is no daemon {daemon}: name one of MASTER, {', '.join(DAEMONS)}")
     name = arguments.value("address") or arguments.value("name")
-    connection = role_at(load(), DAEMONS.get(daemon, "master"), name, arguments.value("pool"))
+    connection = role_at(load(), role_named(daemon), name, arguments.value("pool"))
     found = connection.call("GET", "/v1/ping")
     who, method, objections = found["identity"], found["method"], found["objections"]
     cipher = "none" if method == "FS" else "TLS"
