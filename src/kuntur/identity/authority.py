@@ -2,6 +2,7 @@
 
 import base64
 import itertools
+import logging
 import os
 import re
 import time
@@ -66,7 +67,7 @@ class Authority:
         return self.certificate.public_bytes(PEM).decode()
 
     def certify_own_machine(self) -> None:
-        """If its certificate is missing, due for renewal, or for other names."""
+        """If its certificate is missing, due for renewal, or for other names. A renewal may be put off."""
         config, name = self.config, self.config.text("FULL_HOSTNAME").lower()
         addresses = filter(None, (pool_address(config), public_address(config, "cm")))
         levels = MACHINE_LEVELS | {Level.READ}
@@ -78,7 +79,13 @@ class Authority:
             or home.holder != holder
             or time.time() > certificates.renewal_time(home.certificate)
         ):
-            home.install(self.text, self.certify(holder, home.public_key()))
+            try:
+                home.install(self.text, self.certify(holder, home.public_key()))
+            except OSError as error:
+                complaint = f"Cannot store this machine's certificate in {home.folder}: {error.strerror}"
+                if not home.pool or home.holder != holder:
+                    raise KunturError(complaint) from None
+                logging.warning("%s. The old one stays in use", complaint)
 
     def admit(self, wanted_name: str, levels: Collection[Level], hosts: Iterable[str], key: str) -> str:
         """A machine's certificate. If another has the name, it gets a number. Joining again adds levels."""
