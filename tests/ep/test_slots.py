@@ -33,7 +33,7 @@ TYPE = "NUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1 = "
     ],
 )
 def test_layouts(tmp_path, config, expected):
-    plans = terms_of(tmp_path, config).slots
+    plans = terms_of(tmp_path, f"STARTD_DETECT_GPUS = false\n{config}").slots
     assert [(plan.partitionable, *plan.amounts.values()) for plan in plans] == expected
     assert [plan.id for plan in plans] == list(range(1, len(plans) + 1))
 

@@ -1,8 +1,5 @@
 """The routes behind condor_qusers."""
 
-from collections.abc import AsyncIterator
-from typing import Any
-
 from aiohttp import web
 
 from kuntur.ap.committer import Committer
@@ -12,7 +9,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
 from kuntur.net.query import Answerer
-from kuntur.net.serving import AUDITED, answer, read, stream
+from kuntur.net.serving import AUDITED, answer, read, stream_now
 from kuntur.net.tasks import now
 from kuntur.protocol import requests
 
@@ -31,12 +28,7 @@ class UserRecords:
         query, queue = await read(request, requests.Query), self._committer.core().queue
         answerer, owners = Answerer(query, Context(now().wall)), set(map(queue.owner_named, query.owners))
         ads = [ad for ad in user_ads(queue) if not owners or ad["Owner"] in owners]
-
-        async def slices() -> AsyncIterator[list[Any]]:
-            for items in answerer.slices(ads):
-                yield items
-
-        return await stream(request, slices())
+        return await stream_now(request, answerer.slices(ads))
 
     async def _edit(self, request: web.Request) -> web.Response:
         edit = await read(request, requests.EditUsers)

@@ -3,8 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable
-from typing import Any
+from collections.abc import Callable
 
 from aiohttp import web
 
@@ -13,7 +12,7 @@ from kuntur.cm.core.manager import CentralManagerCore
 from kuntur.model.errors import Refused
 from kuntur.model.identity import Level
 from kuntur.net.door import needing
-from kuntur.net.serving import AUDITED, answer, read, stream
+from kuntur.net.serving import AUDITED, answer, read, stream_now
 from kuntur.net.tasks import now
 from kuntur.protocol.accounts import Edit, WaitQuery
 
@@ -77,9 +76,4 @@ class Accounting:
 
     async def _waits(self, request: web.Request) -> web.StreamResponse:
         query = await read(request, WaitQuery)
-
-        async def slices() -> AsyncIterator[list[Any]]:
-            for wait in self._core.waits(query):
-                yield [wait]
-
-        return await stream(request, slices())
+        return await stream_now(request, ([wait] for wait in self._core.waits(query)))

@@ -14,6 +14,7 @@ from kuntur.identity import tokens
 from kuntur.identity.authority import Authority
 from kuntur.identity.certificates import Holder
 from kuntur.identity.recognition import USER_NAME, machine_in
+from kuntur.model.clock import earliest
 from kuntur.model.errors import Refused
 from kuntur.model.identity import (
     ANNEX_PREFIX,
@@ -181,7 +182,7 @@ class Admissions:
         if caller.machine and scopes != frozenset([Level.READ]):
             raise Refused("A machine can get a token only to READ", 403)
         if (longest_s := self._config.integer("SEC_ISSUED_TOKEN_EXPIRATION")) >= 0:
-            expires_at = _earliest(expires_at, time.time() + longest_s)
+            expires_at = earliest(expires_at, time.time() + longest_s)
         return self._begotten(caller, caller.name, scopes, expires_at)
 
     def _begotten(
@@ -189,7 +190,7 @@ class Admissions:
     ) -> str:
         """It is limited as the caller's credential is, and is revoked with it."""
         lineage = {"from": caller.ids} if caller.ids else {}
-        expires_at = _earliest(expires_at, caller.expires_at)
+        expires_at = earliest(expires_at, caller.expires_at)
         return self._authority.token(name, scopes or caller.scopes, expires_at, **lineage)
 
     async def _on_vouch(self, request: web.Request) -> web.Response:
@@ -224,7 +225,3 @@ class Admissions:
 
     def _named(self, user: str) -> str:
         return user if "@" in user else f"{user}@{self._config.text('UID_DOMAIN')}"
-
-
-def _earliest(*times: float | None) -> float | None:
-    return min((each for each in times if each is not None), default=None)

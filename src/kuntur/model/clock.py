@@ -8,3 +8,8 @@ class Now(NamedTuple):
     """Seconds since 1970, for ads, events and users' expressions. It can jump."""
     steady: float
     """CLOCK_BOOTTIME, for leases and delays. It means nothing on another machine or after a reboot."""
+
+
+def earliest(*times: float | None) -> float | None:
+    """Of those that are not None, which stands for never."""
+    return min((time for time in times if time is not None), default=None)

@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterable
+from collections.abc import AsyncIterable, AsyncIterator, Iterable
 from typing import Any, TypeVar
 
 import msgspec
@@ -69,3 +69,13 @@ async def stream(request: web.Request, slices: AsyncIterable[list[Any]]) -> web.
             )
         await response.write_eof()
     return response
+
+
+async def stream_now(request: web.Request, slices: Iterable[list[Any]]) -> web.StreamResponse:
+    """As `stream`, for slices that wait for nothing."""
+
+    async def in_turn() -> AsyncIterator[list[Any]]:
+        for items in slices:
+            yield items
+
+    return await stream(request, in_turn())

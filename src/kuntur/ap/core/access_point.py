@@ -31,7 +31,7 @@ from kuntur.ap.core.settings import Settings
 from kuntur.ap.core.submissions import Submissions
 from kuntur.ap.core.whole_slots import WholeSlots
 from kuntur.classad import WireAd, ad_from_wire
-from kuntur.model.clock import Now
+from kuntur.model.clock import Now, earliest
 from kuntur.model.pacing import SLICE_ITEMS, SLICE_STEPS
 from kuntur.model.states import JobStatus
 
@@ -128,7 +128,7 @@ class AccessPointCore:
         queue = self.queue
         if queue.stale or queue.stale_clusters:
             return queue.now.steady
-        times = (
+        return earliest(
             min(map(self.machines.due_at, self.machines.free_claims), default=None),
             queue.alarms.next_due(),
             self._review.resume_at,
@@ -136,7 +136,6 @@ class AccessPointCore:
             self.demand.summon_at,
             self.delegation.due if self.delegation.is_in_use else None,
         )
-        return min((time for time in times if time is not None), default=None)
 
     def check(self) -> None:
         self.queue.check()

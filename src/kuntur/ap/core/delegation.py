@@ -12,6 +12,7 @@ from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.router import Router
 from kuntur.ap.core.submissions import Submissions
+from kuntur.model.clock import earliest
 from kuntur.model.states import Universe
 
 
@@ -36,7 +37,7 @@ class Delegation:
 
     @property
     def due(self) -> float | None:
-        return min((time for time in (self.grid.due, self.annexes.due) if time is not None), default=None)
+        return earliest(self.grid.due, self.annexes.due)
 
     def restore(self) -> None:
         self.grid.restore()

@@ -10,7 +10,7 @@ from kuntur.cm.core.settings import Settings
 from kuntur.cm.core.shares import Charge, LimitUse, Shares
 from kuntur.cm.core.slots import Pool, Slot, submitter_of
 from kuntur.model.alarms import Alarms
-from kuntur.model.clock import Now
+from kuntur.model.clock import Now, earliest
 from kuntur.model.errors import Refused
 from kuntur.model.limits import Limits, limits_of
 from kuntur.protocol.accounts import Edit
@@ -55,12 +55,11 @@ class Books:
 
     @property
     def due(self) -> float | None:
-        times = (
+        return earliest(
             self._returns.next_due(),
             self._leases_end_at,
             None if self.limits.is_known else self._known_at,
         )
-        return min((time for time in times if time is not None), default=None)
 
     @property
     def is_in_use(self) -> bool:
