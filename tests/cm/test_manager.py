@@ -68,6 +68,30 @@ def test_a_partitionable_slot_is_promised_only_as_far_as_it_goes(manager):
     assert len(manager.matches) == 2
 
 
+@pytest.mark.parametrize(
+    ("common", "first", "second", "job"),
+    [
+        ({}, {}, {"ConsumptionCpus": "4"}, {}),
+        ({"ConsumptionCpus": "quantize(RequestCpus, {MY.Step ?: 1})"}, {}, {"Step": 4}, {}),
+        ({}, {"Step": 1}, {"Step": 4}, {"RequestCpus": "TARGET.Step"}),
+        ({"ConsumptionDesks": "1", "Desks": 2}, {}, {"MachineResources": '"Cpus Desks"'}, {}),
+    ],
+)
+def test_each_slot_rounds_a_request_in_its_own_way(manager, common, first, second, job):
+    manager.slots(a=partitionable(8) | common | first, b=partitionable(8) | common | second)
+    manager.want(1, 99, **job)
+    assert Counter(match.slot for match in manager.matches) == {"a": 8, "b": 2}
+
+
+def test_a_rounding_that_reads_the_time_is_not_kept(manager):
+    slot = partitionable(8) | {"ConsumptionCpus": f"time() < {manager.now.wall + 1} ? 1 : 4"}
+    manager.slots(a=slot)
+    manager.want(1, 99)
+    manager.now = Now(manager.now.wall + 10, manager.now.steady + 10)
+    manager.slots(b=slot)
+    assert Counter(match.slot for match in manager.matches) == {"a": 8, "b": 2}
+
+
 def test_no_more_matches_are_made_than_jobs_wait(manager):
     manager.want(1, 2)
     manager.slots(p=partitionable(8))

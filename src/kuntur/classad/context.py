@@ -34,6 +34,7 @@ class Context:
 
     __slots__ = (
         "active",
+        "clock_reads",
         "depth",
         "draws",
         "now",
@@ -49,6 +50,7 @@ class Context:
         self, now: float | None, random: Random | None = None, user_maps: Mapping[str, UserMap] | None = None
     ) -> None:
         self.now = now  # None stands for the machine's clock
+        self.clock_reads = 0
         self.random = random
         self.draws = 0  # how often randomness has been asked for
         self.user_maps = user_maps
@@ -72,6 +74,7 @@ class Context:
             raise OutOfSteps
 
     def read_clock(self) -> float:
+        self.clock_reads += 1
         if self.reads is not None:
             self.reads.add(CLOCK)
         return time.time() if self.now is None else self.now

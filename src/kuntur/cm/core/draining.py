@@ -137,6 +137,7 @@ def _quickest(negotiator: Negotiator, request: Request) -> Generator[None, None,
     roots = [root for root in negotiator.roots if root.is_partitionable and root not in negotiator.drains]
     roots.sort(key=lambda each: -each.left.get("Cpus", 0))
     for at in range(0, len(roots), SLOTS_COMPARED):
+        negotiator.looks.count += SLOTS_COMPARED
         for root in sorted(roots[at : at + SLOTS_COMPARED], key=cleared_at):
             empty, is_open = root.when_empty(), root.ad.lookup("state") == "Unclaimed"
             if is_open and (takes := negotiator.looks.needs(request, root, empty)) is not None:

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from kuntur.classad import CLOCK, Ad, Context, Expr, Scope, Value, accepts, truth
+from kuntur.classad import Ad, Context, Expr, Scope, Value, accepts, truth
 from kuntur.classad.context import Recorder
 from kuntur.cm.core.requests import Request
 from kuntur.cm.core.slots import Amounts, Slot
-from kuntur.model.pacing import REST_S_PER_STEP, SLICE_ITEMS, SLICE_STEPS, Tab
-from kuntur.model.resources import consumption
+from kuntur.model.pacing import REST_S_PER_STEP, SLICE_STEPS, Tab
+from kuntur.model.resources import has_room, rounded_requests
 
 Result = TypeVar("Result")
 
-REFUSALS_MAX = 128
-"""Of the ways in which a request remembers being refused, and of the values for each."""
+SLICE_LOOKS, STEPS_PER_LOOK = 200, 100
+"""A new job's match takes a few turns of the loop, and may wait for a slice of other work in each."""
 
 
 class Looks:
@@ -29,7 +29,7 @@ class Looks:
 
     @property
     def is_slice_over(self) -> bool:
-        return self.count >= SLICE_ITEMS or self._spent >= SLICE_STEPS
+        return self.count >= SLICE_LOOKS or self._spent >= SLICE_LOOKS * STEPS_PER_LOOK
 
     def begin_slice(self, steady: float) -> None:
         self.count, self._spent, self._now = 0, 0, steady
@@ -41,11 +41,10 @@ class Looks:
     def take(self, request: Request, look: Callable[[], Result]) -> Result | None:
         if request.is_too_costly:
             return None
-        context = self.context
-        reads = context.reads = set()
+        context, clock_reads = self.context, self.context.clock_reads
         with Tab(context, SLICE_STEPS) as tab:
             result = look()
-        context.reads, self.has_read_clock = None, CLOCK in reads
+        self.has_read_clock = context.clock_reads > clock_reads
         self._spent += tab.spent
         if context.overrun is None:
             return result
@@ -56,34 +55,33 @@ class Looks:
     def needs(self, request: Request, slot: Slot, offer: Ad) -> Amounts | None:
         """What the job would take of the slot, if the two accept each other.
 
-        A refusal holds for every slot that agrees on what was read, so most cost no evaluation.
+        A refusal holds for every slot that agrees on what was read, and so does the rounding of a request.
         """
         self.has_read_clock = False
-        for names, seen in request.refusals.items():
-            if values_of(offer, names) in seen:
-                return None
+        if request.refusals.of(offer):
+            return None
         job, context, reads = request.job, self.context, set[str]()
         watched = Recorder(offer, reads)
-        if self.take(request, lambda: accepts(job, watched, context) and accepts(watched, job, context)):
-            if slot.root.is_partitionable:
-                return self.take(request, lambda: consumption(offer, job, context))
+        if not self.take(request, lambda: accepts(job, watched, context) and accepts(watched, job, context)):
+            if not self.has_read_clock:
+                request.refusals.note(offer, reads, True)
+            return None
+        if not slot.root.is_partitionable:
             return {"Cpus": offer.integer("Cpus")}
-        if not self.has_read_clock and len(request.refusals) < REFUSALS_MAX:
-            names = tuple(sorted(reads))
-            seen = request.refusals.setdefault(names, set())
-            if len(seen) >= REFUSALS_MAX:
-                seen.clear()
-            seen.add(values_of(offer, names))
-        return None
+        amounts = request.roundings.of(offer) or self._round_requests(request, offer)
+        return amounts if amounts is not None and has_room(offer, amounts) else None
+
+    def _round_requests(self, request: Request, offer: Ad) -> Amounts | None:
+        had_read_clock, reads = self.has_read_clock, {"machineresources"}
+        watched, resources = Recorder(offer, reads), offer.text("MachineResources").split()
+        amounts = self.take(request, lambda: rounded_requests(watched, resources, request.job, self.context))
+        if amounts and not self.has_read_clock and isinstance(offer.lookup("machineresources"), str):
+            request.roundings.note(offer, reads, amounts)
+        self.has_read_clock |= had_read_clock
+        return amounts
 
     def holds(self, constraint: Expr | None, ad: Scope) -> bool:
         return constraint is None or truth(constraint.evaluate(ad, None, self.context)) is True
-
-
-def values_of(ad: Ad, names: tuple[str, ...]) -> tuple[object, ...]:
-    """With their types, since Python takes 1, 1.0 and True for equal."""
-    values = tuple(map(ad.lookup, names))
-    return values + tuple(map(type, values))
 
 
 def number(value: Value) -> float:

@@ -273,6 +273,7 @@ class CentralManagerCore:
     def _reconsider(self, requests: Collection[Request]) -> None:
         for request in requests:
             request.refusals.clear()
+            request.roundings.clear()
             self._work.fresh[request] = None
         self._work.review_soon()
 

@@ -23,7 +23,7 @@ REVIEW_GAP_S = 0.1
 REVIEW_REST_S_PER_LOOK = 0.0002
 """A long review rests several times as long as it took."""
 REVIEW_LATE_S = 1.0
-"""A review waits so long for the rounds to let up."""
+"""A review waits so long for the rounds to let up, and then for one to end."""
 
 
 class Matchmaking:
@@ -74,7 +74,8 @@ class Matchmaking:
             if self.is_matching:
                 self._round = self._match()
         self._round = self._advance(self._round)
-        if self.is_matching and self.steady < self._review_at + REVIEW_LATE_S and not self._review:
+        may_wait = self.steady < self._review_at + REVIEW_LATE_S
+        if not self._review and (self._round or (self.is_matching and may_wait)):
             return
         if self._review is None and self.steady >= self._review_at:
             self._review_at, self._review = math.inf, self._review_all()

@@ -96,8 +96,10 @@ class Reasons:
         ready_in_s = max(0.0, drain.due_at - self._steady) if drain.due_at < math.inf else 0.0
         return {"slot": drain.slot.name, "submitter": drain.request.submitter, "ready_in_s": ready_in_s}
 
-    def _roots(self) -> list[Slot]:
-        return list({root: None for each in self._negotiators for root in each.roots})
+    def _roots(self) -> Iterator[Slot]:
+        for place, negotiator in enumerate(self._negotiators):
+            earlier = self._negotiators[:place]
+            yield from (root for root in negotiator.roots if not any(root in each.roots for each in earlier))
 
     def _suitable(self) -> Iterator[Slot]:
         for root in self._roots():

@@ -30,9 +30,7 @@ class Recalls:
                     yield None
                 if (charge := slot.charge) is None or charge.submitter != submitter:
                     continue
-                if charge not in verdicts:
-                    verdicts[charge] = self._judge(charge)
-                is_due, ahead = verdicts[charge]
+                is_due, ahead = verdicts.get(charge) or verdicts.setdefault(charge, self._judge(charge))
                 if is_due or (ahead and (yield from self._is_wanted(slot.root, ahead))):
                     yield slot
 
@@ -58,7 +56,7 @@ class Recalls:
         caps = [(Cause.QUOTA, group.name) for group in shares.account(charge.submitter).group.lineage()]
         caps += [(Cause.CONCURRENCY_LIMIT, name) for name, _ in charge.limits]
         rivals = [each for cap in caps for each in self._capped.get(cap, {}).items()]
-        negotiator.looks.count += len(rivals)
+        negotiator.looks.count += 1 + len(rivals)
         with shares.without([charge]):
             standing = shares.standing(charge.submitter)
             is_due = shares.obstacle(charge) is not None or any(

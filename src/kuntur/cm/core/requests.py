@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from kuntur.classad import Ad, WireAd, ad_from_wire
+from kuntur.cm.core.findings import Findings
 from kuntur.cm.core.shares import Charge
 from kuntur.cm.core.slots import Amounts, Slot
 from kuntur.model.waits import Cause, Wait
@@ -40,8 +41,10 @@ class Request:
     """Matches whose claims the access point has not seen yet."""
     shunned: dict[str, float] = field(default_factory=dict)
     """By name: slots that a match came to nothing with, and until when they are left alone."""
-    refusals: dict[tuple[str, ...], set[tuple[object, ...]]] = field(default_factory=dict)
-    """By the attributes of a slot that were read: the values with which the two did not accept each other."""
+    refusals: Findings[bool] = field(default_factory=Findings)
+    """Of the slots with which the two did not accept each other."""
+    roundings: Findings[Amounts] = field(default_factory=Findings)
+    """What it would take of partitionable slots."""
     least: Amounts = field(init=False)
     """What it asks for in plain numbers. A partitionable slot with less is not worth a look."""
     wait: Wait | None = None

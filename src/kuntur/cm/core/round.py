@@ -6,7 +6,8 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from kuntur.classad import Ad, Expr, evaluate
 from kuntur.classad.context import Recorder
 from kuntur.cm.core import draining
-from kuntur.cm.core.looks import number, values_of
+from kuntur.cm.core.findings import values_of
+from kuntur.cm.core.looks import number
 from kuntur.cm.core.negotiator import Cap, Negotiator
 from kuntur.cm.core.requests import Choice, Request
 from kuntur.cm.core.shares import Line, Shares
@@ -126,6 +127,7 @@ class Round:
         names = self._negotiator.ranked_by
         key = is_fresh, values_of(request.job, names)
         if key in self._orders:
+            self._orders[key] = [each for each in self._orders[key] if each[-1].offer is not None]
             return self._orders[key]
         order = []
         for slot in self._free if is_fresh else self._changed:
