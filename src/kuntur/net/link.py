@@ -36,11 +36,25 @@ _encode = msgspec.msgpack.Encoder().encode
 Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
 
 
+class Turnstile:
+    """Lets one through at each turn of the loop, since thousands of links may open or drop at once."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+
+    async def pass_through(self) -> None:
+        async with self._lock:
+            await asyncio.sleep(0)
+
+
 class Link:
     """Messages sent during one turn of the loop leave together. Those unsent when the link drops are lost."""
 
-    def __init__(self, socket: Socket, peer: str, identity: Identity | None = None) -> None:
+    def __init__(
+        self, socket: Socket, peer: str, identity: Identity | None = None, turnstile: Turnstile | None = None
+    ) -> None:
         self.peer = peer
+        self._turnstile = turnstile or Turnstile()
         self.identity = identity
         """Of the dialler, at the end that it dialled."""
         self.is_remote = socket.get_extra_info("ssl_object") is not None
@@ -82,20 +96,25 @@ class Link:
         Each is checked whole first, so that no core is left half way through one.
         """
         decode = msgspec.msgpack.Decoder(list[expected]).decode
+        is_first = True
         while True:
             try:
                 frame = await self.socket.receive()
                 if frame.type is not aiohttp.WSMsgType.BINARY:
-                    return
+                    break
+                if is_first:  # it has the peer's whole state
+                    is_first = False
+                    await self._turnstile.pass_through()
                 batch = decode(frame.data)
                 for message in batch:
                     message.check()
             except OSError:  # such as the kernel's time-out
-                return
+                break
             except (ValueError, RecursionError, msgspec.DecodeError) as error:
                 logging.warning("Dropping the link to %s, which sent a bad message: %.300s", self.peer, error)
-                return
+                break
             yield batch
+        await self._turnstile.pass_through()
 
     async def _write(self) -> None:
         with contextlib.suppress(OSError):
@@ -115,6 +134,7 @@ Conversation = Callable[[Link], Awaitable[None]]
 
 def link_route(path: str, need: Level, converse: Conversation) -> web.RouteDef:
     """Accept links at a path. A link lasts as long as `converse`, which should read it to its end."""
+    turnstile = Turnstile()
 
     async def accept(request: web.Request) -> web.WebSocketResponse:
         query, identity = request.query, request[IDENTITY]
@@ -140,7 +160,7 @@ def link_route(path: str, need: Level, converse: Conversation) -> web.RouteDef:
             request[AUDITED] = f"the link of {name} has ended"
         logging.info("%s has opened its link %s", name, path)
         try:
-            await converse(Link(socket, name, identity))
+            await converse(Link(socket, name, identity, turnstile))
         except Exception as error:
             crash(error)
         logging.info("%s has lost its link %s", name, path)
