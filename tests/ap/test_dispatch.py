@@ -148,3 +148,11 @@ def test_a_deferred_job_asks_for_a_slot_only_shortly_before_its_time(desk):
     assert desk.show("Phase") == "waiting for its time"
     desk.wait(2)
     assert desk.show("Phase") == "waiting for a match"
+
+
+def test_the_start_of_local_jobs_sees_the_access_points_whole_ad(tmp_path):
+    start = "TotalLocalJobsRunning < Top && TotalJobAds == 3"
+    desk = Desk(tmp_path, START_LOCAL_UNIVERSE=start, SCHEDD_ATTRS="Top", Top="2")
+    desk.submit(3, JobUniverse=12)
+    desk.attach(local=True)
+    assert desk.runs == ["1.0.1", "1.1.1"]

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import logging
 import os
-from collections.abc import AsyncIterator
 from random import Random
 from typing import TYPE_CHECKING, Any
 
@@ -27,7 +26,7 @@ from kuntur.net.door import needing
 from kuntur.net.link import Link, keep_dialling, link_route
 from kuntur.net.metrics import metrics_route
 from kuntur.net.query import Answerer
-from kuntur.net.serving import read, stream
+from kuntur.net.serving import read, stream_now
 from kuntur.net.tasks import Alarm, background, now
 from kuntur.protocol import matching
 from kuntur.protocol.requests import AdQuery
@@ -145,12 +144,7 @@ class CentralManager:
         query = await read(request, AdQuery)
         answerer, types = Answerer(query, Context(now().wall)), {name.lower() for name in query.types}
         ads = (ad for ad in self._ads(types) if not types or ad.text("MyType").lower() in types)
-
-        async def slices() -> AsyncIterator[list[Any]]:
-            for items in answerer.slices(ads):
-                yield items
-
-        return await stream(request, slices())
+        return await stream_now(request, answerer.slices(ads))
 
 
 def _settings(config: Config) -> Settings:

@@ -17,6 +17,7 @@ from kuntur.model.errors import Refused
 from kuntur.model.identity import MACHINE_USER, Identity, Level
 from kuntur.model.service import service_uid, user_name
 from kuntur.model.sockets import peer_uid
+from kuntur.model.wording import as_utf8
 from kuntur.net import network
 from kuntur.net.access import Access
 from kuntur.net.audit import Audit
@@ -93,7 +94,7 @@ class Door:
                     response = await handler(request)
         except (Refused, ParseError) as error:
             status = error.status if isinstance(error, Refused) else 400
-            reason = str(error).encode(errors="backslashreplace").decode()
+            reason = as_utf8(str(error))
             response = answer({"error": reason}, status)
             response.headers[REFUSAL_HEADER] = ascii(reason[:500])[1:-1]
             if status in (401, 403, 408, 413, 429):

@@ -67,7 +67,7 @@ class AccessPointCore:
         policy = Policy(queue)
         self.outcomes = outcomes = Outcomes(queue, journal, machines, lifecycle, policy)
         self._whole_slots = WholeSlots(queue, machines)
-        self.attempts = attempts = Attempts(queue, journal, machines, outcomes, self._whole_slots)
+        self.attempts = attempts = Attempts(queue, journal, machines, lifecycle, outcomes, self._whole_slots)
         self.factories = factories = Factories(queue, journal)
         self.submissions = Submissions(queue, journal, factories)
         self.commands = Commands(queue, journal, lifecycle, outcomes, factories)

@@ -3,7 +3,8 @@
 from kuntur.ap.core import usage
 from kuntur.ap.core.gang import Node
 from kuntur.ap.core.job import RUNNING, SUSPENDED, Attempt, Job
-from kuntur.ap.core.journal import ON_START, Journal
+from kuntur.ap.core.journal import Journal
+from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Claim, Machine, Machines
 from kuntur.ap.core.outcomes import Outcomes
 from kuntur.ap.core.queue import Queue
@@ -29,9 +30,15 @@ _TRANSFER_EVENTS = dict(
 
 class Attempts:
     def __init__(
-        self, queue: Queue, journal: Journal, machines: Machines, outcomes: Outcomes, whole_slots: WholeSlots
+        self,
+        queue: Queue,
+        journal: Journal,
+        machines: Machines,
+        lifecycle: Lifecycle,
+        outcomes: Outcomes,
+        whole_slots: WholeSlots,
     ) -> None:
-        self._whole_slots = whole_slots
+        self._lifecycle, self._whole_slots = lifecycle, whole_slots
         self._queue, self._journal, self._machines, self._outcomes = queue, journal, machines, outcomes
 
     def receive(self, link: int, name: str, message: protocol.FromExecutionPoint) -> None:
@@ -240,11 +247,8 @@ class Attempts:
     def _started(self, job: Job, attempt: Attempt, report: protocol.Report) -> None:
         queue = self._queue
         assert report.started_at is not None
-        attempt.started_at = min(
-            max(report.started_at, attempt.began_at), queue.now.wall
-        )  # its clock is not ours
-        starts = job.integer("NumJobStarts", queue.context) + 1
-        queue.set(job, {"NumJobStarts": starts, "JobCurrentStartExecutingDate": int(attempt.started_at)})
+        # The machine's clock is not ours.
+        attempt.started_at = min(max(report.started_at, attempt.began_at), queue.now.wall)
         attributes = {name: from_wire(value) for name, value in attempt.execute_attrs.items()}
         attempt.execute_attrs = {}
         if report.scratch:
@@ -253,10 +257,8 @@ class Attempts:
         event = events.executing(job.id, queue.now.wall, f"<{attempt.machine}>", slot, attributes)
         if isinstance(job, Node):
             self._outcomes.nodes.started(job, event)
-            return
-        self._journal.write(job, event)
-        if starts == 1:
-            self._journal.mail(job, (ON_START,), f"has started on {attempt.slot}")
+        else:
+            self._lifecycle.executing(job, event)
 
     def _measured(self, job: Job, attempt: Attempt, report: protocol.Report) -> None:
         used, had_mb = report.usage, (attempt.usage.resident_kb + 1023) // 1024

@@ -8,9 +8,9 @@ from kuntur.ap.core import usage
 from kuntur.ap.core.expansion import expand
 from kuntur.ap.core.gate import Gate
 from kuntur.ap.core.job import Attempt, Job, Wait
-from kuntur.ap.core.journal import words
 from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.machines import Claim, Machine, Machines
+from kuntur.ap.core.own_ad import OwnAd
 from kuntur.ap.core.queue import Queue
 from kuntur.ap.core.shapes import LOCAL, Shape
 from kuntur.classad import (
@@ -29,6 +29,7 @@ from kuntur.classad import (
     truth,
 )
 from kuntur.classad.limits import BRIEF_STEPS_MAX
+from kuntur.config import split_words
 from kuntur.model.holds import HoldCode
 from kuntur.model.identity import annex_owner
 from kuntur.model.limits import limits_of
@@ -46,6 +47,7 @@ class Dispatch:
     def __init__(self, queue: Queue, machines: Machines, lifecycle: Lifecycle) -> None:
         self._queue, self._machines, self._lifecycle = queue, machines, lifecycle
         self.gate = Gate(queue, machines)
+        self._ours = OwnAd(queue)
         self._group_starts_at = float("-inf")
         self._group_size = 0
         self._steps_spent = 0
@@ -122,17 +124,12 @@ class Dispatch:
 
     def _local_obstacle(self, job: Job, is_scheduler: bool) -> str:
         settings, context = self._queue.settings, self._queue.context
-        running = self._machines.attempts_by_universe
-        ours = Ad()
-        ours.update(
-            {
-                "Name": settings.name,
-                "Machine": settings.host,
-                "TotalLocalJobsRunning": running["local"],
-                "TotalSchedulerJobsRunning": running["scheduler"],
-                "TotalRunningJobs": running["slot"],
-            }
-        )
+        running, ours = self._machines.attempts_by_universe, self._ours
+        ours.extras = {
+            "totallocaljobsrunning": running["local"],
+            "totalschedulerjobsrunning": running["scheduler"],
+            "totalrunningjobs": running["slot"],
+        }
         name = "START_SCHEDULER_UNIVERSE" if is_scheduler else "START_LOCAL_UNIVERSE"
         start = settings.start_scheduler if is_scheduler else settings.start_local
         if start and not truth(start.evaluate(ours, job, context)):
@@ -227,7 +224,7 @@ class Dispatch:
         attempt.expanded = ad_to_wire(expanded)
         resources = slot.text("MachineResources").split()
         described = self._values(
-            slot, job, (*resources, *words(job.text("UserLogExecuteEventAttrs", queue.context)))
+            slot, job, (*resources, *split_words(job.text("UserLogExecuteEventAttrs", queue.context)))
         )
         attempt.execute_attrs = ad_to_wire(described)
         changes |= {f"{name}Provisioned": described[name] for name in resources if name in described}
@@ -283,7 +280,7 @@ class Dispatch:
     def _remember_machine_attrs(self, job: Job, slot: Ad) -> None:
         """MachineAttr<Name>0 is the value on this slot, MachineAttr<Name>1 on the one before, and so on."""
         queue = self._queue
-        names = (*queue.settings.machine_attrs, *words(job.text("JobMachineAttrs", queue.context)))
+        names = (*queue.settings.machine_attrs, *split_words(job.text("JobMachineAttrs", queue.context)))
         if not names:
             return
         length = min(job.integer("JobMachineAttrsHistoryLength", queue.context, 1), 100)

@@ -8,6 +8,7 @@ from kuntur.ap.core.job import Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import ERROR, UNDEFINED, evaluate, to_stored, unparse
 from kuntur.classad.limits import BRIEF_STEPS_MAX
+from kuntur.config import split_words
 from kuntur.eventlog import Event, Format, Style, events, render
 from kuntur.model.pacing import Tab
 
@@ -33,10 +34,6 @@ class Log(NamedTuple):
     """Attributes to report after each event."""
     only: frozenset[str] = frozenset()
     """The numbers of the events that it takes, if not all."""
-
-
-def words(text: str) -> tuple[str, ...]:
-    return tuple(text.replace(",", " ").split())
 
 
 class Journal:
@@ -90,10 +87,10 @@ class Journal:
     def _find_logs(self, job: Job) -> list[Log]:
         settings, context = self._queue.settings, self._queue.context
         folder = job.text("SUBMIT_Iwd", context) or job.text("Iwd", context)
-        information = words(job.text("JobAdInformationAttrs", context))
+        information = tuple(split_words(job.text("JobAdInformationAttrs", context)))
         logs = {}
         if name := job.text("DAGManNodesLog", context):
-            only = frozenset(words(job.text("DAGManNodesMask", context)))
+            only = frozenset(split_words(job.text("DAGManNodesMask", context)))
             path = posixpath.join(folder, name)
             logs[path] = Log(path, settings.log_style._replace(format=Format.TEXT), information, only)
         if name := job.text("UserLog", context):
@@ -122,9 +119,9 @@ class Journal:
         lines = [f"Job {job.id} on {settings.name} {news}", "", f"    {command.strip()}", ""]
         lines += [
             f"{name} = {unparse(value)}"
-            for name in words(job.text("EmailAttributes", context))
+            for name in split_words(job.text("EmailAttributes", context))
             if (value := job.lookup(name.lower())) is not None
         ]
-        for to in words(job.text("NotifyUser", context)) or [job.cluster.owner]:
+        for to in split_words(job.text("NotifyUser", context)) or [job.cluster.owner]:
             address = to if "@" in to else f"{to}@{settings.email_domain}"
             self._queue.batch.mails.append(Mail(address, f"[Kuntur] Job {job.id}", "\n".join(lines) + "\n"))

@@ -3,11 +3,11 @@
 from kuntur.ap.core import cron, usage
 from kuntur.ap.core.batch import RecordKind
 from kuntur.ap.core.job import COMPLETED, HELD, IDLE, REMOVED, RUNNING, SUSPENDED, Job
-from kuntur.ap.core.journal import ALWAYS, ON_ERROR, Journal
+from kuntur.ap.core.journal import ALWAYS, ON_ERROR, ON_START, Journal
 from kuntur.ap.core.machines import Machines
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import Ad, evaluate, to_stored
-from kuntur.eventlog import events
+from kuntur.eventlog import Event, events
 from kuntur.model.holds import HoldCode
 from kuntur.model.posix import SIGKILL, kill_signal
 from kuntur.protocol.claims import Continue, Stop, Suspend
@@ -50,6 +50,16 @@ class Lifecycle:
                 "CurrentHosts": 1,
             },
         )
+
+    def executing(self, job: Job, event: Event) -> None:
+        """Its program has started."""
+        queue, attempt = self._queue, job.attempt
+        assert attempt and attempt.started_at is not None
+        starts = job.integer("NumJobStarts", queue.context) + 1
+        queue.set(job, {"NumJobStarts": starts, "JobCurrentStartExecutingDate": int(attempt.started_at)})
+        self._journal.write(job, event)
+        if starts == 1:
+            self._journal.mail(job, (ON_START,), f"has started on {attempt.slot}")
 
     def hold(self, job: Job, reason: str, code: int, subcode: int = 0) -> None:
         queue = self._queue

@@ -3,7 +3,8 @@
 from kuntur.ap.core import usage
 from kuntur.ap.core.gang import Node
 from kuntur.ap.core.job import Attempt, Job, Tally
-from kuntur.ap.core.journal import ON_START, Journal
+from kuntur.ap.core.journal import Journal
+from kuntur.ap.core.lifecycle import Lifecycle
 from kuntur.ap.core.queue import Queue
 from kuntur.classad.limits import BRIEF_STEPS_MAX
 from kuntur.eventlog import Event, EventType, events
@@ -15,8 +16,8 @@ from kuntur.protocol.claims import Evicted, Exited, Failed, Outcome, Usage
 class Nodes:
     """All that is decided here goes into the leader's attempt, in the transaction of its cause."""
 
-    def __init__(self, queue: Queue, journal: Journal) -> None:
-        self._queue, self._journal = queue, journal
+    def __init__(self, queue: Queue, journal: Journal, lifecycle: Lifecycle) -> None:
+        self._queue, self._journal, self._lifecycle = queue, journal, lifecycle
 
     def started(self, node: Node, event: Event) -> None:
         leader, whole, tally = _whole_of(node)
@@ -74,14 +75,9 @@ class Nodes:
             whole.outcome = Failed(reason, outcome.hold_code, outcome.hold_subcode, whole.outcome)
 
     def _note_start(self, leader: Job, whole: Attempt) -> None:
-        queue, now = self._queue, self._queue.now.wall
-        if whole.started_at is not None:
-            return
-        whole.started_at, starts = now, leader.integer("NumJobStarts", queue.context) + 1
-        queue.set(leader, {"NumJobStarts": starts, "JobCurrentStartExecutingDate": int(now)})
-        self._journal.write(leader, events.executing(leader.id, now, "MPI_job"))
-        if starts == 1:
-            self._journal.mail(leader, (ON_START,), f"has started on {whole.slot}")
+        if whole.started_at is None:
+            whole.started_at = self._queue.now.wall
+            self._lifecycle.executing(leader, events.executing(leader.id, whole.started_at, "MPI_job"))
 
     def _log(self, leader: Job, node: Node, event: Event, kind: EventType) -> None:
         fields = {**event.fields, "Node": node.index}

@@ -37,7 +37,7 @@ class Outcomes:
     ) -> None:
         self._queue, self._journal, self._machines = queue, journal, machines
         self._lifecycle, self._policy = lifecycle, policy
-        self.nodes = Nodes(queue, journal)
+        self.nodes = Nodes(queue, journal, lifecycle)
         self._abandoned: dict[AttemptId, tuple[str, list[Move]]] = {}
         """Deliveries that have outlived their attempts. To discard their files sooner would lose some."""
 
