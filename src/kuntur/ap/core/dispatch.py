@@ -29,7 +29,7 @@ from kuntur.classad import (
     truth,
 )
 from kuntur.classad.limits import BRIEF_STEPS_MAX
-from kuntur.config import split_words
+from kuntur.config.lines import split_words
 from kuntur.model.holds import HoldCode
 from kuntur.model.identity import annex_owner
 from kuntur.model.limits import limits_of

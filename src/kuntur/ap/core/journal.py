@@ -8,7 +8,7 @@ from kuntur.ap.core.job import Job
 from kuntur.ap.core.queue import Queue
 from kuntur.classad import ERROR, UNDEFINED, evaluate, to_stored, unparse
 from kuntur.classad.limits import BRIEF_STEPS_MAX
-from kuntur.config import split_words
+from kuntur.config.lines import split_words
 from kuntur.eventlog import Event, Format, Style, events, render
 from kuntur.model.pacing import Tab
 
