@@ -63,7 +63,7 @@ class Gangs:
         used = combined([tally.spent, *(each.usage for each in attempts.values())])
         if used != whole.usage:
             whole.usage = used
-            self._queue.set(leader, usage.measured(used))
+            self._queue.set(leader, usage.measured(whole, self._queue.now.wall))
         if not attempts:
             gang.lingers_until = None
             outcome = whole.outcome or tally.setback or Evicted("The job was stopped")
