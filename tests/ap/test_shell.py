@@ -8,6 +8,7 @@ from support import wait_until
 
 from kuntur.classad import parse
 from kuntur.client import AccessPoint, Selection
+from kuntur.client.access_point import NewCluster
 from kuntur.config import load
 from kuntur.model.errors import Refused
 
@@ -81,6 +82,19 @@ def test_history_is_bounded_and_copied_to_files_with_mail_and_a_rotating_log(mak
     assert (tmp_path / "all.2").exists()
     wait_until(lambda: (tmp_path / "mails").exists() and "exited with 1" in (tmp_path / "mails").read_text())
     assert (tmp_path / "mails").read_text().startswith("-s [Kuntur] Job 2.0 pat@lab\n")
+
+
+def test_each_submission_of_a_lot_is_queued_or_refused_by_itself_and_once(pool):
+    access_point = AccessPoint(load(environ=pool.environ))
+    ad = {"JobUniverse": 5, "Cmd": "/bin/true", "Requirements": parse("false")}
+    assert access_point.reserve_clusters(3) == [1, 2, 3]
+    access_point.submit(1, ad, [{}], submission_id="known")
+    lot = {"known": 2, "unreserved": 9, "new": 3}
+    known, unreserved, new = access_point.submit_each({name: NewCluster(lot[name], ad, [{}]) for name in lot})
+    assert (known.cluster, unreserved.status, new.cluster) == (1, 409, 3)
+    assert list(access_point.query().rows(["ClusterId"])) == [[1], [3]]
+    with pytest.raises(Refused, match="<= 100"):
+        access_point.reserve_clusters(101)
 
 
 def test_the_api_takes_a_submission_once_and_refuses_bad_requests(pool):

@@ -1,6 +1,7 @@
 """The access point's HTTP routes for users."""
 
 import asyncio
+import contextlib
 import itertools
 import pwd
 import weakref
@@ -44,7 +45,9 @@ class Api:
         return needing(
             Level.WRITE,
             web.post("/v1/clusters", self._reserve),
+            web.post("/v1/clusters/lot", self._reserve_lot),
             web.post("/v1/jobs", self._submit),
+            web.post("/v1/jobs/lot", self._submit_lot),
             web.post("/v1/jobs/act", self._act),
             web.post("/v1/jobs/edit", self._edit),
         ) + needing(
@@ -55,27 +58,48 @@ class Api:
         )
 
     async def _reserve(self, request: web.Request) -> web.Response:
-        _check_owner(request[USER])
+        return answer({"cluster": (await self._reserved(request[USER], 1))[0]})
+
+    async def _reserve_lot(self, request: web.Request) -> web.Response:
+        return answer(await self._reserved(request[USER], (await read(request, requests.Reservations)).count))
+
+    async def _reserved(self, user: str, count: int) -> list[int]:
+        _check_owner(user)
         self._refuse_if_troubled()
-        cluster = self._committer.core().submissions.reserve(request[USER])
+        clusters = [self._committer.core().submissions.reserve(user) for _ in range(count)]
         await self._committer.committed_unless_troubled()
         self._refuse_if_troubled()
-        return answer({"cluster": cluster})
+        return clusters
 
     async def _submit(self, request: web.Request) -> web.Response:
-        since = self._logs.latest
-        submission, user = await read(request, requests.Submission, SUBMISSION_BYTES_MAX), request[USER]
-        request[AUDITED] = f"cluster {submission.cluster}"
+        submission = await read(request, requests.Submission, SUBMISSION_BYTES_MAX)
+        [fate] = await self._queue_each(request, [submission])
+        if isinstance(fate, Refused):
+            raise fate
+        return answer(fate._asdict())
+
+    async def _submit_lot(self, request: web.Request) -> web.Response:
+        lot = await read(request, requests.Submissions, SUBMISSION_BYTES_MAX)
+        return answer(
+            [
+                {"error": str(fate), "status": fate.status} if isinstance(fate, Refused) else fate._asdict()
+                for fate in await self._queue_each(request, lot.submissions)
+            ]
+        )
+
+    async def _queue_each(
+        self, request: web.Request, submissions: list[requests.Submission]
+    ) -> list[Accepted | Refused]:
+        since, user, ids = self._logs.latest, request[USER], sorted({each.id for each in submissions})
+        request[AUDITED] = f"cluster {' '.join(str(each.cluster) for each in submissions)}"
         self._refuse_if_troubled()
-        async with self._submitting.setdefault(submission.id, asyncio.Lock()):
-            earlier = await self._store.call(self._store.find_submission, submission.id, user)
-            if earlier:
-                cluster, accepted = earlier[0], Accepted(earlier[1], [])
-            else:
-                cluster = submission.cluster
-                accepted = await self._change(self._core.submissions.submit(submission, user))
-        await self._logs.written(request[USER], since)
-        return answer({"cluster": cluster} | accepted._asdict())
+        async with contextlib.AsyncExitStack() as held:
+            for name in ids:  # in order, so that two lots cannot wait for each other
+                await held.enter_async_context(self._submitting.setdefault(name, asyncio.Lock()))
+            earlier = await self._store.call(self._store.find_submissions, ids, user)
+            fates = await self._change(self._core.submissions.submit_each(submissions, user, earlier))
+        await self._logs.written(user, since)
+        return fates
 
     async def _act(self, request: web.Request) -> web.Response:
         since = self._logs.latest

@@ -15,6 +15,7 @@ import msgspec
 from kuntur.ap.core.access_point import Saved
 from kuntur.ap.core.batch import ClusterRow, JobRow, Writes
 from kuntur.ap.core.gang import FIRST_NODE_ROW
+from kuntur.ap.core.submissions import Accepted
 from kuntur.ap.formats import has_had_a_queue, read_format, write_format
 from kuntur.classad import ParseError
 from kuntur.model.errors import KunturError
@@ -185,11 +186,15 @@ class Store:
         ).fetchone()
         return Mark(*row) if row else None
 
-    def find_submission(self, submission: str, owner: str) -> tuple[int, int] | None:
-        """The cluster that a submission became, and its number of jobs."""
-        query = "SELECT id, ad FROM clusters WHERE submission = ? AND owner = ?"
-        row = self.db.execute(query, [submission, owner]).fetchone()
-        return (row[0], _decode(row[1])["TotalSubmitProcs"]) if row else None
+    def find_submissions(self, ids: list[str], owner: str) -> dict[str, Accepted]:
+        """What became of those that are known."""
+        query = _with_rows(
+            "SELECT submission, id, ad FROM clusters WHERE owner = ? AND submission IN (VALUES {rows})",
+            len(ids),
+            1,
+        )
+        rows = self.db.execute(query, [owner, *ids])
+        return {name: Accepted(cluster, _decode(ad)["TotalSubmitProcs"], []) for name, cluster, ad in rows}
 
     def commit(self, writes: Writes, marks: dict[str, Mark | None], written: list[int]) -> list[Chunk]:
         """One synced transaction, which also forgets the chunks safely `written`. Returns the new ones."""

@@ -10,7 +10,7 @@ from kuntur.client.connection import Connection
 from kuntur.client.selection import Query, Selection
 from kuntur.config import Config
 from kuntur.config.addresses import pool_address, public_address, roles_here, socket_of, with_port
-from kuntur.model.errors import Unreachable
+from kuntur.model.errors import Refused, Unreachable
 from kuntur.model.states import Action, ActionResult
 
 EVERYTHING = Selection()
@@ -79,6 +79,9 @@ class AccessPoint:
     def reserve_cluster(self) -> int:
         return int(self.connection.call("POST", "/v1/clusters")["cluster"])
 
+    def reserve_clusters(self, count: int) -> list[int]:
+        return list(self.connection.call("POST", "/v1/clusters/lot", {"count": count}))
+
     def submit(
         self,
         cluster: int,
@@ -93,8 +96,15 @@ class AccessPoint:
             "id": submission_id or os.urandom(16).hex(),
             "further": [_cluster_to_wire(each) for each in further],
         }
-        answer = self.connection.call("POST", "/v1/jobs", body)
-        return Submitted(answer["cluster"], answer["jobs"], answer["warnings"])
+        return _submitted(self.connection.call("POST", "/v1/jobs", body))
+
+    def submit_each(self, clusters: Mapping[str, NewCluster]) -> list[Submitted | Refused]:
+        """Queue reserved clusters as submissions of their own, given by their ids, in one request."""
+        lot = [_cluster_to_wire(cluster) | {"id": name} for name, cluster in clusters.items()]
+        return [
+            Refused(answer["error"], answer["status"]) if "error" in answer else _submitted(answer)
+            for answer in self.connection.call("POST", "/v1/jobs/lot", {"submissions": lot})
+        ]
 
     def query(self, selection: Selection = EVERYTHING, limit: int | None = None) -> Query:
         """Jobs in the queue, in order of id."""
@@ -181,6 +191,10 @@ def _look_up(manager: CentralManager, name: str | None) -> str:
     if found:
         raise Unreachable(f"Choose one of the pool's access points with -name or SCHEDD_HOST: {known}")
     raise Unreachable(f"The pool has no access point {name or 'running'}" + f"; it has {known}" * bool(known))
+
+
+def _submitted(answer: dict[str, Any]) -> Submitted:
+    return Submitted(answer["cluster"], answer["jobs"], answer["warnings"])
 
 
 def _cluster_to_wire(new: NewCluster) -> dict[str, Any]:

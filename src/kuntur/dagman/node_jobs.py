@@ -1,9 +1,10 @@
-"""Making one node's jobs and queueing them, at most once for each try."""
+"""Making nodes' jobs and queueing them, at most once for each try."""
 
 import hashlib
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from kuntur.classad import Ad, Stored
 from kuntur.config import Config, read_text
@@ -13,18 +14,26 @@ from kuntur.dagman.core.graph import Dag, Kind
 from kuntur.dagman.descriptions import macros_of, make_jobs, text_of
 from kuntur.dagman.options import Options
 from kuntur.dagman.own_job import OwnJob
-from kuntur.model.errors import Refused
-from kuntur.submit import Checks, Files, Site, SubmitError
+from kuntur.model.errors import KunturError, Refused
+from kuntur.submit import Checks, Files, Site, Submission, SubmitError
+from kuntur.submit.delivery import Delivery
 
 _SUBMITTED_BY_DAGMAN = 1  # JobSubmitMethod
 _ACCOUNTING = {"accounting_group": "AcctGroup", "accounting_group_user": "AcctGroupUser"}
 _RESERVATION_LOST = 409
 _RESERVATIONS_MAX = 3
 
+_Fate = tuple[Submit, list[str] | KunturError | OSError]
+"""Warnings, or why nothing was queued."""
+
+
+class Answer(NamedTuple):
+    order: Submit
+    warnings: list[str]
+    refusal: str | None = None
+
 
 class NodeJobs:
-    """Threads may share it."""
-
     def __init__(
         self, dag: Dag, config: Config, options: Options, job: OwnJob, ad: Ad, log: str, token: str
     ) -> None:
@@ -51,23 +60,55 @@ class NodeJobs:
         if job.cluster:
             self._marks["DAGManJobId"] = job.cluster
 
-    def submit(self, order: Submit, inspect: Callable[[Ad], None]) -> list[str]:
-        """`inspect` sees the jobs' ad before it is sent. Returns warnings.
+    def submit(self, orders: list[Submit], inspect: Callable[[Submit, Ad], None]) -> Iterator[Answer]:
+        """`inspect` sees each node's ad before it is sent. A node with nothing to tell has no answer."""
+        for tries_left in reversed(range(_RESERVATIONS_MAX)):
+            fates, orders = self._send(orders, inspect), []
+            for order, fate in fates:
+                if isinstance(fate, Refused) and fate.status == _RESERVATION_LOST and tries_left:
+                    orders.append(order)
+                elif isinstance(fate, KunturError):
+                    yield Answer(order, [], str(fate))
+                elif isinstance(fate, OSError):
+                    yield Answer(order, [], f"{fate.filename}: {fate.strerror}")
+                elif fate:
+                    yield Answer(order, fate)
+            if not orders:
+                return
 
-        Raises KunturError or OSError, and then nothing was queued.
-        """
-        node = order.node
-        text = self._subdag_text(order) if node.kind is Kind.SUBDAG else text_of(node, self._site.directory)
-        for _ in range(_RESERVATIONS_MAX - 1):
+    def _send(self, orders: list[Submit], inspect: Callable[[Submit, Ad], None]) -> list[_Fate]:
+        job, access_point = self._job, self._job.access_point
+        try:
+            numbers = job.patiently(lambda: access_point.reserve_clusters(len(orders)))
+        except Refused as refusal:
+            return [(order, refusal) for order in orders]
+        fates: list[_Fate] = []
+        made: list[tuple[Submit, Submission]] = []
+        for order, number in zip(orders, numbers, strict=True):
             try:
-                return self._send(order, text, inspect)
-            except Refused as refusal:
-                if refusal.status != _RESERVATION_LOST:
-                    raise
-        return self._send(order, text, inspect)
+                submission = self._make(order, number)
+                inspect(order, submission.clusters[0].ad)
+                submission.prepare(Delivery(access_point))
+                made.append((order, submission))
+            except (KunturError, OSError) as error:
+                fates.append((order, error))
+        lot = {self._id_of(order): submission.clusters[0].to_queue() for order, submission in made}
+        try:
+            answers = job.patiently(lambda: access_point.submit_each(lot)) if lot else []
+        except Refused as refusal:
+            answers = [refusal] * len(lot)
+        for (order, submission), answer in zip(made, answers, strict=True):
+            own = submission.warnings(of_unused_lines=False)
+            fates.append((order, answer if isinstance(answer, Refused) else [*own, *answer.warnings]))
+        return fates
 
-    def _send(self, order: Submit, text: str, inspect: Callable[[Ad], None]) -> list[str]:
+    def _id_of(self, order: Submit) -> str:
+        """The same after a crash, so that the access point knows a try that it has had."""
+        return hashlib.sha256(f"{self._token} {order.node.name} {order.retry}".encode()).hexdigest()[:32]
+
+    def _make(self, order: Submit, number: int) -> Submission:
         node, job = order.node, self._job
+        text = self._subdag_text(order) if node.kind is Kind.SUBDAG else text_of(node, self._site.directory)
         before = macros_of(node, job.cluster, order.retry, order.status.value, order.failed) | self._before
         after = dict(self._after)
         if priority := self._priority + node.priority:
@@ -82,7 +123,7 @@ class NodeJobs:
             self._site._replace(now=int(time.time())),
             self._config,
             Checks(Files(), "warn"),  # a job whose input is missing is held, and can be mended in place
-            lambda: job.patiently(job.access_point.reserve_cluster),
+            lambda: number,
             before,
             after,
             self._appends,
@@ -92,11 +133,7 @@ class NodeJobs:
             rule = "DAGMAN_PROHIBIT_MULTI_JOBS" if self._is_single else "a PROVISIONER node"
             raise SubmitError(f"{node.name} has {cluster.count} jobs, and {rule} allows one", node.origin)
         self._mark(cluster.ad, order, before["DAG_PARENT_NAMES"])
-        inspect(cluster.ad)
-        name = f"{self._token} {node.name} {order.retry}"
-        submission_id = hashlib.sha256(name.encode()).hexdigest()[:32]
-        warnings = job.patiently(lambda: submission.send(job.access_point, submission_id))
-        return [*submission.warnings(of_unused_lines=False), *warnings]
+        return submission
 
     def _mark(self, ad: Ad, order: Submit, parent_names: str) -> None:
         for name, value in self._defaults.items():

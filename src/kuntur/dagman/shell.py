@@ -29,13 +29,13 @@ from kuntur.dagman.core.workflow import Workflow
 from kuntur.dagman.diary import ALWAYS, Diary
 from kuntur.dagman.files import Paths, replace
 from kuntur.dagman.jobstate import JobstateLog, tag_of
-from kuntur.dagman.node_jobs import NodeJobs
+from kuntur.dagman.node_jobs import Answer, NodeJobs
 from kuntur.dagman.options import Options
 from kuntur.dagman.own_job import OwnJob
 from kuntur.dagman.reporter import Reporter
 from kuntur.dagman.run import Run
 from kuntur.dagman.scripts import Ended, Scripts
-from kuntur.dagman.submitter import Answer, Submitter
+from kuntur.dagman.submitter import Submitter
 from kuntur.eventlog.reader import EventLogReader
 from kuntur.eventlog.watch import FileWatch
 
@@ -65,8 +65,8 @@ class Shell:
         self._workflow, self._around, self._inbox = workflow, surroundings, inbox
         config, options, _, self._log, run, self._job, ad, self._diary = surroundings
         self._reader = EventLogReader(self._log)
-        self._node_jobs = NodeJobs(workflow.dag, config, options, self._job, ad, self._log, run.token)
-        self._submitter = Submitter(self._submit, inbox.put)
+        node_jobs = NodeJobs(workflow.dag, config, options, self._job, ad, self._log, run.token)
+        self._submitter = Submitter(lambda orders: node_jobs.submit(orders, self._note_tag), inbox.put)
         self._scripts = Scripts(inbox.put)
         self._reporter = Reporter(workflow, self._job, self._diary)
         self._jobstate: JobstateLog | None = None
@@ -245,14 +245,10 @@ class Shell:
                     return action
         return None
 
-    def _submit(self, order: Submit) -> list[str]:
-        """Runs in one of the submitter's threads."""
-
-        def note_tag(ad: Ad) -> None:
-            if self._jobstate:
-                self._jobstate.tags[order.node.name] = tag_of(ad)
-
-        return self._node_jobs.submit(order, note_tag)
+    def _note_tag(self, order: Submit, ad: Ad) -> None:
+        """Runs in the submitter's thread."""
+        if self._jobstate:
+            self._jobstate.tags[order.node.name] = tag_of(ad)
 
     def _rest(self, now: float) -> float:
         """Report, and say when there will be something to do."""

@@ -7,6 +7,8 @@ import msgspec
 from kuntur.classad import WireAd, WireValue
 from kuntur.model.states import Action
 
+LOT_MAX = 100
+
 Changes = dict[str, WireValue | None]
 """Attributes to set, and with None, to delete."""
 
@@ -86,3 +88,13 @@ class Submission(NewCluster, kw_only=True):
     """Made by the client. A submission whose id is known gets the first one's answer."""
     further: list[NewCluster] = []
     """More clusters, which are queued or refused together with this one."""
+
+
+class Reservations(Body, kw_only=True):
+    count: Annotated[int, msgspec.Meta(ge=1, le=LOT_MAX)]
+
+
+class Submissions(Body, kw_only=True):
+    """Each is queued or refused by itself, in order."""
+
+    submissions: Annotated[list[Submission], msgspec.Meta(min_length=1, max_length=LOT_MAX)]

@@ -14,6 +14,7 @@ from kuntur.ap.core.demand import HOME
 from kuntur.ap.core.grid_sites import Errand
 from kuntur.ap.core.settings import Settings
 from kuntur.ap.store import Chunk, Mark, Store
+from kuntur.model.errors import Refused
 from kuntur.protocol import claims, matching
 from kuntur.protocol.requests import Submission
 from kuntur.sim.event_logs import EventLogs
@@ -102,11 +103,12 @@ class AccessPoint(Process):
 
     async def submit(self, submission: Submission, user: str) -> int:
         """Returns the number of jobs."""
-        earlier = self.store.find_submission(submission.id, user)
-        if earlier:
-            return earlier[1]
+        earlier = self.store.find_submissions([submission.id], user)
         received = replace(submission, jobs=list(submission.jobs))  # the core uses them up
-        return (await self.change(self.core.submissions.submit(received, user))).jobs
+        [fate] = await self.change(self.core.submissions.submit_each([received], user, earlier))
+        if isinstance(fate, Refused):
+            raise fate
+        return fate.jobs
 
     async def change(self, slices: Generator[None, None, Result]) -> Result:
         while True:

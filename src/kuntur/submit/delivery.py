@@ -13,6 +13,7 @@ from kuntur.submit.maker import Changes
 
 if TYPE_CHECKING:
     from kuntur.client import AccessPoint
+    from kuntur.client.access_point import NewCluster
 
 
 class Cluster:
@@ -22,6 +23,11 @@ class Cluster:
         self.jobs: list[Changes] = []  # empty if there is a factory
         self.factory: dict[str, Any] | None = None
         self.count = 0
+
+    def to_queue(self) -> NewCluster:
+        from kuntur.client.access_point import NewCluster
+
+        return NewCluster(self.number, self.ad, self.jobs, self.factory)
 
     def job_ads(self) -> Iterator[Ad]:
         for proc, changes in enumerate(self.jobs):
@@ -52,11 +58,9 @@ class Delivery:
             if folders.get(os.path.dirname(log)):
                 self._open(log)
 
-    def submit(self, clusters: list[Cluster], submission_id: str = "") -> list[str]:
-        from kuntur.client.access_point import NewCluster
-
-        first, *further = (NewCluster(each.number, each.ad, each.jobs, each.factory) for each in clusters)
-        submitted = self._access_point.submit(*first, submission_id, further)
+    def submit(self, clusters: list[Cluster]) -> list[str]:
+        first, *further = (each.to_queue() for each in clusters)
+        submitted = self._access_point.submit(*first, further=further)
         self._sent = [cluster.number for cluster in clusters]
         return submitted.warnings
 

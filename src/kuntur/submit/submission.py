@@ -97,13 +97,16 @@ class Submission:
         """Only once there are jobs."""
         return Doubts(self.description, self.clusters, list(self._variables))
 
-    def send(self, access_point: AccessPoint, submission_id: str = "") -> list[str]:
-        """Queue every cluster, or none. Returns the AP's warnings. Sending an id again queues nothing."""
+    def prepare(self, delivery: Delivery) -> None:
         logs = [cluster.ad.text(name) for cluster in self.clusters for name in LOGS.values()]
+        delivery.prepare(self._checks.folders, logs)
+
+    def send(self, access_point: AccessPoint) -> list[str]:
+        """Queue every cluster, or none. Returns the AP's warnings."""
         delivery = Delivery(access_point)
         try:
-            delivery.prepare(self._checks.folders, logs)
-            warnings = delivery.submit(self.clusters, submission_id) if self.clusters else []
+            self.prepare(delivery)
+            warnings = delivery.submit(self.clusters) if self.clusters else []
             if self.description.site.is_spooling:
                 delivery.spool()
         except BaseException:

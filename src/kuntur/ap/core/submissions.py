@@ -13,7 +13,7 @@ from kuntur.ap.core.journal import Journal
 from kuntur.ap.core.queue import Queue, row_of
 from kuntur.ap.core.screening import Screening
 from kuntur.ap.core.users import refuse_if_unwelcome
-from kuntur.classad import Ad, ad_from_wire, ad_to_wire
+from kuntur.classad import Ad, ParseError, ad_from_wire, ad_to_wire
 from kuntur.eventlog import events
 from kuntur.model.errors import KunturError, Refused
 from kuntur.model.pacing import Tab, sliced
@@ -25,8 +25,10 @@ _TAKEN: Changes = {}
 
 
 class Accepted(NamedTuple):
+    """The number and the size are the first cluster's."""
+
+    cluster: int
     jobs: int
-    """Of the first cluster."""
     warnings: list[str]
 
 
@@ -60,6 +62,24 @@ class Submissions:
             writes.closed_clusters.append(oldest)
         return cluster_id
 
+    def submit_each(
+        self, submissions: list[Submission], user: str, earlier: dict[str, Accepted]
+    ) -> Generator[None, None, list[Accepted | Refused]]:
+        """`earlier` has the answers, by id, for those that were queued before."""
+        fates: list[Accepted | Refused] = []
+        for each in submissions:
+            if fates:
+                yield
+            try:
+                if each.id not in earlier:
+                    earlier[each.id] = yield from self.submit(each, user)
+                fates.append(earlier[each.id])
+            except Refused as refusal:
+                fates.append(refusal)
+            except ParseError as error:
+                fates.append(Refused(str(error)))
+        return fates
+
     def submit(self, submission: Submission, user: str) -> Generator[None, None, Accepted]:
         """Builds the clusters in slices, aside, and then admits them all at once.
 
@@ -78,7 +98,7 @@ class Submissions:
         for aside in built:
             self._admit(aside, submission.id if aside is built[0] else None)
         warnings = {warning: None for aside in built for warning in aside.warnings}
-        return Accepted(built[0].cluster.submitted, list(warnings)[:WARNINGS_MAX])
+        return Accepted(submission.cluster, built[0].cluster.submitted, list(warnings)[:WARNINGS_MAX])
 
     def admit_copy(self, ad: Ad, user: str) -> int:
         """Queue a job that the router has made, and return its cluster. Its original has been screened."""
