@@ -4,7 +4,8 @@ import re
 
 from support.components import REPOSITORY
 
-OF_THE_WHOLE_PRODUCT = {"benchmarks", "conformance", "examples", "faults"}  # CONTRIBUTING.md names them
+# CONTRIBUTING.md names these.
+OF_THE_WHOLE_PRODUCT = {"benchmarks", "conformance", "docs", "examples", "faults", "surface"}
 POSSESSIVE_GROUP = re.compile(r"(?<![(\\])\)(?:[*+?]|\{[\d,]+\})\+")
 
 

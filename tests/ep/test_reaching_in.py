@@ -1,10 +1,8 @@
 """Live output and curl, in a shared pool whose execution point takes no connections."""
 
 import json
-import re
 
-from support import require
-from support.components import REPOSITORY
+from support import manual, require
 from support.hosts import Site
 
 
@@ -18,5 +16,5 @@ def test_only_its_owner_reads_a_job_behind_a_firewall_and_curl_gets_in_with_a_to
         head.alice.submit("executable = talk\noutput = out\nshould_transfer_files = yes\nqueue")
         head.alice.becomes("alice", "condor_tail", 1)
         assert "not bob's" in head.bob.run("condor_tail", 1, status=1).stderr
-        example = re.findall(r"(?s)```sh\n(.*?)```", (REPOSITORY / "docs/http-api.md").read_text())[-1]
+        example = manual.example("docs/http-api.md", "condor_token_fetch")
         assert json.loads(head.alice.output("bash", "-ec", example))["identity"].startswith("alice@")

@@ -1,14 +1,12 @@
 """Against real pools. The scenarios in conformance/ cover what HTCondor's own bindings do too."""
 
 import pickle
-import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from support import wait_until
-from support.components import REPOSITORY
 
 from kuntur import classad2, htcondor1, htcondor2
 from kuntur.htcondor2 import DaemonType, HTCondorException, JobEventLog, JobEventType, QueryOpt, Submit
@@ -168,11 +166,3 @@ def test_a_program_has_a_pool_of_its_own(tmp_path):
     assert len(pool.who()) == 0
     with pytest.raises(HTCondorException):
         pool.schedd.query()
-
-
-@pytest.mark.filterwarnings("error")
-def test_the_manuals_example_runs(schedd, capsys):
-    page = (REPOSITORY / "docs/python.md").read_text()
-    exec(re.search(r"(?s)```python run\n(.*?)```", page)[1], {})
-    assert sorted(capsys.readouterr().out.splitlines()) == ["0 exited with 0", "1 exited with 0"]
-    assert Path("blue.out").read_text() == "blue\n"

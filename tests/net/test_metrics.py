@@ -6,11 +6,11 @@ import urllib.request
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
-from support import run, wait_until
-from support.components import REPOSITORY, require
+from support import manual, run, wait_until
+from support.components import require
 from support.hosts import PORT, Site
 
-MANUAL = (REPOSITORY / "docs/monitoring.md").read_text()
+PAGE = "docs/monitoring.md"
 
 
 def samples(text):
@@ -48,7 +48,7 @@ def test_each_role_counts_what_has_happened(used_pool):
 def test_promtool_accepts_them_and_the_manual_names_each(used_pool):
     text = used_pool.run("kuntur", "metrics").stdout
     names = set(re.findall(r"(?m)^# TYPE kuntur_[a-z]+_(?!process_)(\w+)", text))
-    assert [name for name in names if not re.search(rf"`{name}[`{{]", MANUAL)] == []
+    assert [name for name in names if not re.search(rf"`{name}[`{{]", manual.text_of(PAGE))] == []
     checked = run(require("promtool"), "check", "metrics", input=text)
     assert checked.stdout + checked.stderr == ""
 
@@ -86,7 +86,7 @@ def test_prometheus_and_adstash_reach_a_machine_that_only_dials_out():
         folder.mkdir(exist_ok=True)
         (folder / "kuntur.token").write_text(head.token("prometheus@monitoring", "READ"))
         (folder / "kuntur-ca.pem").write_text(head.path("/var/lib/kuntur/identity/home/ca.pem").read_text())
-        config = re.search(r"(?s)```yaml\n(.*?)```", MANUAL)[1]
+        config = manual.example(PAGE, "scrape_configs")
         config = config.replace("head.example:9618", f"{head.address}:{PORT}")
         (folder / "prometheus.yml").write_text(f"global: {{scrape_interval: 2s}}\n{config}")
         options = ["--config.file=/etc/prometheus/prometheus.yml", "--web.listen-address=127.0.0.1:9090"]

@@ -5,7 +5,6 @@ import re
 
 import msgspec
 import pytest
-from support import require
 from support.components import REPOSITORY
 
 from kuntur.client import Connection
@@ -69,11 +68,3 @@ def test_a_tunnel_refuses_what_it_cannot_serve(pool, monkeypatch):
             connection.request("POST", f"/v1/jobs/1.0/tunnel/{service}", body)
     assert b"".join(connection.request("POST", "/v1/jobs/1.0/tunnel/read", b'{"offset": %d}' % 10**30)) == b""
     assert "Traceback" not in pool.logs()
-
-
-def test_the_curl_example(pool):
-    require("curl"), require("jq")
-    example = re.search(r"(?s)```sh\n(.*?)```", PAGE)[1]
-    printed = pool.output("bash", "-euo", "pipefail", "-c", example).split()
-    assert printed[:2] == ["SubmitEvent", "ExecuteEvent"]
-    assert printed[-2:] == ["JobTerminatedEvent", "hello"]
