@@ -7,10 +7,10 @@ DEV := .venv/.dev-installed
 PROGRAMS := conformance/run conformance/languages
 
 .NOTPARALLEL:
-.PHONY: help bytecode demo test test-full fuzz lint format bench stored-pool pins clean
+.PHONY: help bytecode demo test test-full fuzz lint format bench stored-pool surface pins clean
 
 help:
-	@echo "make demo | test | test-full | fuzz | lint | format | bench | stored-pool | pins | clean"
+	@echo "make demo | test | test-full | fuzz | lint | format | bench | stored-pool | surface | pins | clean"
 
 $(RUNTIME): pyproject.toml requirements/runtime.txt
 	@scripts/make-venv requirements/runtime.txt
@@ -52,6 +52,9 @@ bench: $(RUNTIME) bytecode
 
 stored-pool: $(DEV)
 	@$(IN_VENV) PYTHONPATH=tests python -m support.stored_pool
+
+surface: $(DEV)
+	@$(IN_VENV) PYTHONPATH=tests python -m support.surface
 
 # Needs uv. Its lock file names the registry, so only the exports are kept.
 pins:
