@@ -8,6 +8,7 @@ import tempfile
 
 import pytest
 from support import run, wait_until
+from support.components import REPOSITORY
 
 from kuntur.keeper import processes
 
@@ -40,6 +41,12 @@ def test_slots_and_queue_answer_at_once_under_the_given_files(scratch, tmp_path,
     done = run("bash", "-c", line, cwd=tmp_path, input="typed\n", status=7)
     assert (done.stdout.split(), done.stderr) == (["3", "typed", "first", "appended"], "")
     assert os.listdir(scratch) == []
+
+
+def test_a_file_includes_its_neighbour_from_any_folder(scratch, no_roles):
+    given = REPOSITORY / "examples/month/no-draining.conf"
+    done = run("kuntur", "pool", "exec", "-c", given, *no_roles, "condor_config_val", "GROUP_NAMES", cwd="/")
+    assert done.stdout.startswith("optics")
 
 
 def test_the_status_is_the_one_that_a_shell_would_give(scratch, no_roles):

@@ -170,6 +170,7 @@ def _lay_out(leftovers: ExitStack, config_files: Sequence[str]) -> dict[str, str
     if len(os.fsencode(sockets)) > SOCKET_FOLDER_BYTES_MAX:
         sockets = temporary("/tmp")
     lines = [f"LOCAL_DIR = {folder}", f"DAEMON_SOCKET_DIR = {sockets}", "COLLECTOR_HOST = localhost"]
+    lines.append(f"SEC_TOKEN_SYSTEM_DIRECTORY = {folder}/tokens.d")  # not beside the given files
     for number, name in enumerate(config_files, 1):
         path = os.path.realpath(name)
         # A file is read where it is, so that errors name it; but a pipe can be read only once.
@@ -177,7 +178,7 @@ def _lay_out(leftovers: ExitStack, config_files: Sequence[str]) -> dict[str, str
             path = os.path.join(folder, f"{number}.config")
             with open(name, "rb") as source, open(path, "wb") as copy:
                 shutil.copyfileobj(source, copy)
-        lines.append(f"include : {path}")
+        lines += [f"CONFIG_ROOT = {os.path.dirname(path)}", f"include : {path}"]
     environ = {**os.environ, "CONDOR_CONFIG": os.path.join(folder, "condor_config")}
     with open(environ["CONDOR_CONFIG"], "wb") as file:
         file.write(os.fsencode("".join(f"{line}\n" for line in lines)))
