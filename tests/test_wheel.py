@@ -56,6 +56,7 @@ def test_the_wheel_holds_the_package_and_nothing_else(wheel):
 
 def test_installed_it_has_its_commands_and_runs_jobs_dags_and_the_dashboard(installed, personal):
     personal.environ |= {"PATH": f"{installed}:{os.defpath}", "PYTHONPATH": ""}
+    personal.environ["PYTHONWARNINGS"] = "error::DeprecationWarning"  # as in many a project's CI
     place, *commands = personal.output("python", "-c", LOAD_EVERY_COMMAND).splitlines()
     assert Path(place).is_relative_to(installed.parent)
     assert "condor_submit" in commands and all((installed / name).exists() for name in commands)

@@ -1,6 +1,7 @@
 """`kuntur job retry`"""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Annotated
 
 import typer
 
+from kuntur.classad import Ad
 from kuntur.cli.job_choice import Jobs, chosen, listed
 from kuntur.cli.verbs import Json, Name
 from kuntur.client import AccessPoint
@@ -35,6 +37,8 @@ def retry_jobs(
     ids = chosen(access_point, jobs)
     plan = retry.plan(access_point, ids)
     held, failed = list(map(id_of, plan.held)), list(map(id_of, plan.failed))
+    for path in _edited_since([*plan.held, *plan.failed]):
+        print(f"WARNING: {path} has changed, but only condor_submit reads it again", file=sys.stderr)
     released, cluster = held, None
     if failed and not dry_run:
         cluster, warnings = retry.resubmit(access_point, plan.failed, growths)
@@ -53,6 +57,14 @@ def retry_jobs(
             print(f"Nothing to retry: no job of {' or '.join(ids)} has failed or is held.")
     if refused := sorted(set(held) - set(released)):
         raise KunturError(f"Could not release {_listed(refused)}: not yours, or no longer held")
+
+
+def _edited_since(jobs: Sequence[Ad]) -> list[str]:
+    """Submit files that are newer than their jobs. QDate is rounded down to a second."""
+    dates = {os.path.join(ad.text("Iwd"), ad.text("JobSubmitFile")): ad.integer("QDate") for ad in jobs}
+    return [
+        path for path, date in dates.items() if os.path.isfile(path) and os.path.getmtime(path) >= date + 1
+    ]
 
 
 def _report(released: Sequence[str], failed: Sequence[str], cluster: int | None, is_dry_run: bool) -> None:

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from kuntur.keeper.processes import allow_forks_beside_threads
 from kuntur.keeper.server import Keeper
 
 
@@ -10,6 +11,7 @@ def main() -> None:
     if len(sys.argv) != 2:
         sys.exit("usage: python -m kuntur.keeper SOCKET")
     path = os.path.abspath(sys.argv[1])
+    allow_forks_beside_threads()
     os.chdir("/")
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     try:

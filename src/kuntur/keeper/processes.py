@@ -3,6 +3,7 @@
 import ctypes
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -24,6 +25,11 @@ class Reading(NamedTuple):
     resident_kib: int
     peak_resident_kib: int
     image_kib: int
+
+
+def allow_forks_beside_threads() -> None:
+    """For a process whose children only exec. From Python 3.15, PYTHONWARNINGS could make fork raise."""
+    warnings.filterwarnings("ignore", ".*multi-threaded, use of fork", DeprecationWarning)
 
 
 def adopt_orphans() -> None:

@@ -8,6 +8,7 @@ import os
 import sys
 
 from kuntur.config import load
+from kuntur.keeper.processes import allow_forks_beside_threads
 from kuntur.master.child import CANNOT_START
 from kuntur.master.folders import AlreadyRunning, redirect_streams
 from kuntur.master.loop import Master
@@ -22,6 +23,7 @@ def main() -> int:
         if os.fork():
             os._exit(0)
         os.setsid()
+    allow_forks_beside_threads()
     _leave_folder()
     os.closerange(3, os.sysconf("SC_OPEN_MAX"))
     try:

@@ -233,6 +233,21 @@ def test_failure(pool, script, cause, expected):
     assert expected in pool.said(pool.shell(script), cause)
 
 
+@pytest.mark.parametrize(
+    ("script", "line", "hint"),
+    [
+        ("no-such-program", "", "getenv = PATH"),
+        ("no-such-program", "getenv = PATH", None),
+        (f"{sys.executable} -c 'import absent'", "", "getenv = PATH"),
+        ("cat absent", TRANSFER, "transfer_input_files"),
+        ("cat absent", "should_transfer_files = NO", None),
+    ],
+)
+def test_a_failure_names_what_the_job_left_behind(pool, script, line, hint):
+    said = pool.said(pool.shell(script, line), "exit_code")
+    assert [each for each in ("getenv = PATH", "transfer_input_files") if each in said] == [hint] * bool(hint)
+
+
 def test_success_is_what_the_job_calls_so(pool):
     said = pool.said(pool.shell("exit 4", "success_exit_code = 4", "max_retries = 1"), "succeeded")
     assert "succeeded: it exited with 4" in said

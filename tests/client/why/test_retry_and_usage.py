@@ -1,8 +1,10 @@
 """`kuntur job retry` and `kuntur job usage`"""
 
 import json
+import os
 import re
 import sys
+import time
 
 import pytest
 from support.asking import AskedPool
@@ -47,6 +49,16 @@ def test_only_what_failed_or_is_held_runs_again_and_never_twice(pool):
     assert json.loads(retry(pool, job, "--json"))["resubmitted"] == []
     assert retry(pool, job + 2).startswith("Nothing to retry")
     assert pool.output("sort", "ran").split() == list("01112234")
+
+
+def test_a_retry_says_that_it_does_not_read_an_edited_submit_file(pool):
+    file = pool.folder / "edited.sub"
+    file.write_text("executable = /bin/false\nlog = edited.log\nqueue")
+    pool.run("condor_submit", file.name)
+    pool.finish("edited.log")
+    assert pool.run("kuntur", "job", "retry", "--dry-run").stderr == ""
+    os.utime(file, (time.time() + 2,) * 2)
+    assert "edited.sub has changed" in pool.run("kuntur", "job", "retry", "--dry-run").stderr
 
 
 def test_a_retry_is_the_job_as_it_was_submitted(pool):

@@ -4,17 +4,20 @@ import os
 import re
 import shlex
 import signal
+from collections.abc import Iterator
+from contextlib import suppress
 
 from kuntur.classad import Ad
 from kuntur.client.job_facts import has_failed, is_dag
 from kuntur.client.left_output import stderr_end
 from kuntur.client.why.case import Answer, Case, Fix, State
 from kuntur.model import wording
+from kuntur.model.arguments import environment_of
 
-_BY_SHELL = 128
+_NOT_FOUND, _BY_SHELL = 127, 128
 _CODES = {
     126: "A shell exits so when a command is not executable.",
-    127: "A shell exits so when a command is not found. A job has your PATH only with `getenv = PATH`.",
+    _NOT_FOUND: "A shell exits so when a command is not found.",
 }
 _SIGNALS: dict[int, str] = {
     signal.SIGKILL: "That often means that the machine ran out of memory.",
@@ -54,6 +57,7 @@ def completed(case: Case) -> Answer:
     if (tries := ad.integer("NumJobCompletions")) > 1:
         details.append(f"That was the last of {tries} tries.")
     stderr = stderr_end(ad)
+    details += _left_behind(ad, "\n".join(stderr))
     if ad.text("Err") in ("", os.devnull):
         details.append("Its stderr was not kept: for that, add `error = FILE` to the submit file.")
     return Answer(
@@ -76,6 +80,17 @@ def removed(case: Case) -> Answer:
         text = f"was removed by {found[2]}" + f": {found[1]}" * (found[1] != "via condor_rm")
     details = [f"It was last held because: {ad.text('LastHoldReason')}"] * ("LastHoldReason" in ad)
     return Answer(State.REMOVED, "removed", text, details)
+
+
+def _left_behind(ad: Ad, stderr: str) -> Iterator[str]:
+    """Why a program that works in its owner's shell may not as a job."""
+    if ad.integer("ExitCode") == _NOT_FOUND or "ModuleNotFoundError" in stderr:
+        with suppress(ValueError):
+            if "PATH" not in environment_of(ad):
+                yield "A job has your PATH, and so your virtual environment, only with `getenv = PATH`."
+    if "JobCurrentStartTransferInputDate" in ad and "No such file" in stderr:
+        machine = ad.text("LastRemoteHost").rpartition("@")[2]
+        yield f"It ran in a scratch folder on {machine}, so name the files it reads in transfer_input_files."
 
 
 def _again(case: Case) -> Fix:
