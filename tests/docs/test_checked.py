@@ -16,7 +16,7 @@ from kuntur.cli.condor import adstash, chirp, options, transform_ads
 from kuntur.simulate.workload import read_workload
 
 # The files that examples name are not here, and their slots are larger than this machine may be.
-ABSENT = r"there is no (folder )?/|cannot read |does not exist"
+ABSENT = r"there is no (folder )?/|cannot (be )?read|does not exist"
 LARGE_MACHINE = "NUM_CPUS = 64\nMEMORY = 256000\n"
 
 
