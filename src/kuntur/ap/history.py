@@ -36,6 +36,8 @@ _OWNERS = """
 
 Tests = dict[str, list[int | str]]
 """SQL conditions that a record must all meet, each with its parameters."""
+Searches = list[Tests]
+"""A record is wanted if one finds it. Each has an index that is in order of number, which an OR would not."""
 
 
 class Past(NamedTuple):
@@ -55,21 +57,25 @@ class History:
 
         Commits get their turn between pages.
         """
-        tests, floors = _tests(selection), narrowing_of(selection.constraint).floors
+        tests, floors = _implied_by(selection.constraint), narrowing_of(selection.constraint).floors
+        named = _named_by(selection)
         try:
             with self._store.reporting_damage():
                 if times := [floors[key] for key in _PAST_AT_DEPARTURE if key in floors]:
                     tests["number >= ?"] = [await self._store.call(self._first_since, max(times))]
-                async for page in self._pages(int(kinds), tests, forwards, after):
+                searches = [each | tests for each in named] or [tests]
+                async for page in self._pages(int(kinds), searches, forwards, after):
                     yield page
         except KunturError as error:
             raise Refused(str(error), 500) from None
 
     async def _pages(
-        self, kinds: int, tests: Tests, forwards: bool, after: int | None
+        self, kinds: int, searches: Searches, forwards: bool, after: int | None
     ) -> AsyncIterator[list[Past]]:
         size, clusters = PAGE_FIRST, dict[int, Cluster]()
-        while rows := await self._store.call(self._page, kinds, tests, forwards, after, size, set(clusters)):
+        while rows := await self._store.call(
+            self._page, kinds, searches, forwards, after, size, set(clusters)
+        ):
             page = []
             for number, kind, cluster_id, proc, status, own, ad in rows:
                 if cluster_id not in clusters:
@@ -106,9 +112,21 @@ class History:
         return int(self._store.db.execute(query, [time]).fetchone()[0] or self.last_number() + 1)
 
     def _page(
-        self, kinds: int, tests: Tests, forwards: bool, after: int | None, size: int, known: set[int]
+        self, kinds: int, searches: Searches, forwards: bool, after: int | None, size: int, known: set[int]
     ) -> list[tuple[Any, ...]]:
-        db = self._store.db
+        found = {
+            row[0]: row for tests in searches for row in self._search(kinds, tests, forwards, after, size)
+        }
+        rows = [found[number] for number in sorted(found, reverse=not forwards)[:size]]
+        ads = {
+            cluster: self._store.db.execute("SELECT ad FROM clusters WHERE id = ?", [cluster]).fetchone()[0]
+            for cluster in {row[2] for row in rows} - known
+        }
+        return [(*row, ads.get(row[2])) for row in rows]
+
+    def _search(
+        self, kinds: int, tests: Tests, forwards: bool, after: int | None, size: int
+    ) -> list[tuple[Any, ...]]:
         conditions = ["kind & ?", *tests]
         values = [kinds, *itertools.chain.from_iterable(tests.values())]
         if after is not None:
@@ -117,14 +135,9 @@ class History:
         query = (
             f"SELECT number, kind, cluster, proc, status, own FROM records WHERE {' AND '.join(conditions)}"
         )
-        rows = db.execute(
+        return self._store.db.execute(
             f"{query} ORDER BY number {'ASC' if forwards else 'DESC'} LIMIT ?", [*values, size]
         ).fetchall()
-        ads = {
-            cluster: db.execute("SELECT ad FROM clusters WHERE id = ?", [cluster]).fetchone()[0]
-            for cluster in {row[2] for row in rows} - known
-        }
-        return [(*row, ads.get(row[2])) for row in rows]
 
 
 def is_selected(job: Job, selection: Selection) -> bool:
@@ -135,7 +148,7 @@ def is_selected(job: Job, selection: Selection) -> bool:
     return not ids.isdisjoint(map(parse_selector, selection.ids)) or job.cluster.owner in selection.owners
 
 
-def _tests(selection: Selection) -> Tests:
+def _named_by(selection: Selection) -> Searches:
     selectors = [parse_selector(text) for text in selection.ids]
     if None in selectors:
         raise Refused(f"{selection.ids[selectors.index(None)]!r} is not the id of a job or a cluster")
@@ -146,10 +159,12 @@ def _tests(selection: Selection) -> Tests:
         ],
         "owner IN (SELECT value FROM json_each(?))": selection.owners,
     }
+    return [{test: [json.dumps(values)]} for test, values in lists.items() if values]
+
+
+def _implied_by(constraint: str | None) -> Tests:
     tests: Tests = {}
-    if named := {test: json.dumps(values) for test, values in lists.items() if values}:
-        tests[f"({' OR '.join(named)})"] = [*named.values()]
-    narrowing = narrowing_of(selection.constraint)
+    narrowing = narrowing_of(constraint)
     for key, column in (("clusterid", "cluster"), ("procid", "proc")):
         if key in narrowing.integers:
             tests[f"{column} = ?"] = [narrowing.integers[key]]
