@@ -14,7 +14,7 @@ import ssl
 import stat
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 from urllib.parse import quote, unquote
 
 import fsspec
@@ -89,6 +89,8 @@ class Web(Store):
     def open(self, url: str) -> tuple[Any, str]:
         import aiohttp
 
+        # trust_env is for proxies, but would lend the machine's passwords too.
+        os.environ["NETRC"] = os.devnull
         timeout = aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_S, sock_read=SILENCE_S)
         # Some servers mark a .gz file as an encoding, but its bytes are what the job wants.
         client = {"timeout": timeout, "trust_env": True, "auto_decompress": False}
@@ -102,16 +104,26 @@ class Web(Store):
         self.system.get_file(self.path, local, chunk_size=CHUNK_BYTES)
 
     def upload(self, local: str) -> None:
-        headers = {"Content-Length": str(os.path.getsize(local)), **self.authorization}
-        self.system.put_file(local, self.path, chunk_size=CHUNK_BYTES, method="put", headers=headers)
+        """fsspec cannot send a file again after a redirect, which is how large stores take one."""
+        with open(local, "rb") as file:
+            answer = self._request("PUT", file)
+        answer.raise_for_status()
+        if answer.method != "PUT" or answer.status >= 300:  # a 303 turns it into a GET, as of a login page
+            status = (*answer.history, answer)[0].status
+            raise OSError(errno.EIO, f"The server answered {status}, and did not take the file")
 
     def delete(self, folder: bool) -> None:
-        async def request() -> None:
-            async with (await self.system.set_session()).delete(self.path) as answer:
-                if answer.status != 404 and not folder:
-                    answer.raise_for_status()
+        answer = self._request("DELETE")
+        if answer.status != 404 and not folder:
+            answer.raise_for_status()
 
-        fsspec.asyn.sync(self.system.loop, request)
+    def _request(self, method: str, body: IO[bytes] | None = None) -> Any:
+        async def request() -> Any:
+            session, url = await self.system.set_session(), self.system.encode_url(self.path)
+            async with session.request(method, url, data=body, headers=self.authorization) as answer:
+                return answer
+
+        return fsspec.asyn.sync(self.system.loop, request)
 
 
 class Bucket(Store):
