@@ -4,7 +4,8 @@ Each call reads the file that NVML_STAND_IN names, which has a line for each GPU
 
     STATE UUID PARENT CAPABILITY TOTAL_MB BUSY_PERCENT PID:MB:PERCENT,...|- NAME
 
-STATE is ok, mig, lost, sick, hung or denied. To check the signatures, compile it with `-include nvml.h`. */
+STATE is ok, mig, lost, sick, hung, denied or unified.
+To check the signatures, compile it with `-include nvml.h`. */
 
 #include <stdint.h>
 #include <stdio.h>
@@ -134,11 +135,13 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t handle, nvmlPciInfo_t *pci) {
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t handle, nvmlMemory_t *memory) {
     FIND(handle);
+    if (is(d, "unified")) return NVML_ERROR_NOT_SUPPORTED;
     ANSWER(memory->total = (u64)d->total_mb << 20; memory->used = (u64)RESERVED_MB << 20);
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t handle, nvmlMemory_v2_t *memory) {
     FIND(handle);
+    if (is(d, "unified")) return NVML_ERROR_NOT_SUPPORTED;
     memory->used = 0;
     ANSWER(for (uint i = 0; i < d->tenants; i++) memory->used += (u64)d->mb[i] << 20);
 }

@@ -146,6 +146,15 @@ def test_a_pool_finds_its_gpus_and_keeps_jobs_off_busy_and_broken_ones(driver, m
     assert f"{NEW} of " in (pool.folder / "train.log").read_text()
 
 
+def test_a_gpu_with_no_memory_of_its_own_is_not_broken(driver, make_pool):
+    driver.show(new("unified"))
+    pool = make_pool("POLLING_INTERVAL = 1")
+    assert pool.output("condor_status", "-af", "GPUs", "OfflineGPUs") == "1 undefined"
+    job = submit(pool, "train")
+    driver.show(new("unified", tenants=f"{running(pool, 'train')[0]}:1234:100"))
+    pool.becomes("1234.0", "condor_q", job, "-af", "GPUsMemoryUsage")
+
+
 def test_jobs_that_share_a_gpu_are_each_charged_their_own_use(driver, make_pool):
     driver.show(new())
     pool = make_pool("NUM_CPUS = 4\nPOLLING_INTERVAL = 1\nGPU_DISCOVERY_EXTRA = -divide 2")

@@ -47,7 +47,8 @@ class Gauge:
 
     def _read(self) -> Reading:
         handle = self._device.handle
-        pynvml.nvmlDeviceGetMemoryInfo(handle)  # which every device in health can answer
+        with suppress(pynvml.NVMLError_NotSupported):  # one that shares the machine's memory, such as a GB10
+            pynvml.nvmlDeviceGetMemoryInfo(handle)  # any other error is a fault
         rates = ask(pynvml.nvmlDeviceGetUtilizationRates, handle)
         processes = ask(pynvml.nvmlDeviceGetComputeRunningProcesses, handle) or []
         percents = defaultdict(list)
