@@ -89,6 +89,29 @@ def test_jobs_checkpoint_near_the_end_and_go_on_over_ssh(user):
     assert_nothing_is_left(user)
 
 
+@pytest.mark.parametrize(("given", "offered"), [("", "0"), ("export CUDA_VISIBLE_DEVICES=2", "GPU-c2223334")])
+def test_a_pilot_offers_only_the_gpus_that_slurm_gave_it(user, given, offered):
+    """This Slurm has none to give, so sbatch passes on the variable that it would set."""
+    (user.folder / "gpus.config").write_text("use FEATURE : GPUs\nGPU_DISCOVERY_EXTRA = -simulate:4,4\n")
+    user.script("cards", "sed -n 's/^DetectedGPUs = //p' $_CONDOR_MACHINE_AD")
+    job = user.submit(f"{WHERE}executable = cards\nqueue")
+    annex(user, "create", "cards", "slurm", *SMALL, "--config", "gpus.config", "--setup", given)
+    user.finish(f"{job}.log")
+    annex(user, "shutdown", "cards")
+    assert (user.folder / f"{job}.0.out").read_text().strip('"\n') == offered
+    assert_nothing_is_left(user)
+
+
+def test_a_pilots_jobs_have_chirp(user):
+    user.script("chirper", "$_CONDOR_BIN/condor_chirp get_job_attr Colour")
+    job = user.submit(f'{WHERE}executable = chirper\n+Colour = "red"\n+WantIOProxy = true\nqueue')
+    annex(user, "create", "chirp", "slurm", *SMALL)
+    user.finish(f"{job}.log")
+    annex(user, "shutdown", "chirp")
+    assert (user.folder / f"{job}.0.out").read_text().strip() == '"red"'
+    assert_nothing_is_left(user)
+
+
 def test_a_job_is_evicted_when_slurm_ends_its_pilot(user):
     job = user.submit("executable = /bin/sleep\narguments = 600\nlog = cut.log\nqueue")
     annex(user, "create", "cut", "slurm")

@@ -131,6 +131,29 @@ def test_hold_release_and_remove(user, resource):
     assert_nothing_is_left(user)
 
 
+def test_a_logins_defaults_for_slurm_hide_no_job(user):
+    defaults = "SQUEUE_PARTITION=shut SQUEUE_ACCOUNT=other SCANCEL_STATE=PENDING SBATCH_WAIT=1"
+    job = gated(user, "filtered", f'+BatchSetup = "export {defaults}"')
+    user.becomes("2", "condor_q", job, "-af", "JobStatus")
+    wait_until((user.folder / "filtered.runs").exists)
+    user.run("condor_rm", job)
+    assert ended(user, job, "JobStatus") == "3"
+    assert user.events(f"{job}.log") == [0, 27, 1, 4, 9]
+    assert (user.folder / "filtered.warned").exists()
+    assert_nothing_is_left(user)
+
+
+def test_a_folder_whose_name_slurm_would_read_as_a_pattern(user):
+    setup = f"""+BatchSetup = "KUNTUR_GRID_DIR={user.folder}/5%j" """
+    assert ended(user, submit(user, "executable = /bin/true", setup), "ExitCode") == "0"
+
+
+@pytest.mark.parametrize("words", ["--clusters=other", "-M other", "--array 1-3", "--test-only"])
+def test_an_option_that_would_lose_the_job_is_refused(user, words):
+    job = submit(user, "executable = /bin/true", f"batch_extra_submit_args = {words}")
+    assert f"with {words.split()[0]} cannot be followed" in held_for(user, job)
+
+
 def test_a_job_that_waits_there_is_idle_and_says_why(user):
     job = gated(user, "never", "batch_queue = shut")
     wait_until(lambda: "PENDING (PartitionDown)" in user.output("condor_q", job, "-af", "PhaseReason"))

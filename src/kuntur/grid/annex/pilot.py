@@ -5,18 +5,21 @@ It runs an execution point until that has been idle for too long, the time is ne
 
 import json
 import os
+import shlex
 import signal
 import socket
 import subprocess
 import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from kuntur.client import Connection
 from kuntur.client.master import How, Master
 from kuntur.config import Config, load
 from kuntur.config.addresses import split_address
+from kuntur.config.installation import COMMANDS_RECORD
 from kuntur.grid.terms import UNUSED
 from kuntur.keeper.processes import signal_when_orphaned
 from kuntur.model.errors import KunturError
@@ -24,6 +27,8 @@ from kuntur.transfer.folders import remove_tree
 
 LOOK_EVERY_S = 1.0
 REACHING_S = 60
+_COMMANDS = ("chirp", "gpu_discovery")
+"""The condor_* commands that an execution point or its jobs run."""
 
 
 class Terms(NamedTuple):
@@ -95,6 +100,19 @@ class Pilot:
         return 0
 
 
+def _install_commands(folder: str) -> None:
+    """Each finds Kuntur by itself, since a job's environment is not ours."""
+    os.mkdir(f"{folder}/bin")
+    os.symlink(f"{folder}/bin", f"{folder}/own/{COMMANDS_RECORD}")
+    search_path = os.environ["PYTHONPATH"].split(os.pathsep)
+    for name in _COMMANDS:
+        program = f"import sys; sys.path[:0] = {search_path!a}; sys.argv[0] = 'condor_{name}'"
+        program += f"; from kuntur.cli.condor.{name} import main; sys.exit(main())"
+        script = Path(folder, "bin", f"condor_{name}")
+        script.write_text(f'#!/bin/sh\nexec {shlex.join([sys.executable, "-I", "-c", program])} "$@"\n')
+        script.chmod(0o755)
+
+
 def _configure(folder: str, job: str, terms: Terms) -> Config:
     memory_mb = os.environ.get("SLURM_MEM_PER_NODE", "")
     lines = [
@@ -102,6 +120,8 @@ def _configure(folder: str, job: str, terms: Terms) -> Config:
         *[f"MEMORY = {memory_mb}"] * (memory_mb.isdigit() and int(memory_mb) > 0),
         f"MachineMaxVacateTime = {max(1, int(closing_s(terms.lifetime_s) / 4))}",
         *terms.settings,
+        # Unless the site confines devices, NVML also shows the GPUs of the machine's other jobs.
+        "GPU_DISCOVERY_EXTRA = $(GPU_DISCOVERY_EXTRA) -dirty-environment",
         "DAEMON_LIST = MASTER STARTD",
         f"STARTD_NAME = pilot{job}",
         "STARTD_HISTORY = $(LOG)/jobs",
@@ -110,6 +130,8 @@ def _configure(folder: str, job: str, terms: Terms) -> Config:
         "USER_CONFIG_FILE =",
     ]
     environ = {name: value for name, value in os.environ.items() if not name.upper().startswith("_CONDOR_")}
+    if "SLURM_JOB_ID" in environ:  # Slurm leaves it unset for a job that was given no GPU
+        environ.setdefault("CUDA_VISIBLE_DEVICES", "")
     environ["CONDOR_CONFIG"] = f"{folder}/condor_config"
     with open(environ["CONDOR_CONFIG"], "w") as file:
         file.writelines(f"{line}\n" for line in lines)
@@ -141,6 +163,7 @@ def main(folder: str, job: str, began: str) -> int:
         with open(f"{folder}/pilot.json") as file:
             terms = Terms(**json.load(file))
         _await_network(terms.access_point, min(REACHING_S, terms.idle_s))
+        _install_commands(folder)
         return Pilot(_configure(folder, job, terms), terms, int(began) + terms.lifetime_s).run()
     except (KunturError, OSError) as error:
         print(error, file=sys.stderr)
