@@ -44,5 +44,6 @@ def test_limits_in_a_delegated_cgroup(tmp_path):
         "within": ["own", True, str(40 << 20), "300", "1"],
         "over": ["over memory", True],
         "short": ["short of memory", True],
+        "bereft": ["over memory", True],
         "left": ["kuntur-daemons"],
     }

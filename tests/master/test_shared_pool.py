@@ -210,3 +210,4 @@ def test_invitations_that_are_refused_leave_nothing_behind(lab):
     assert "Other accounts cannot read /srv/closed" in said
     unit = newcomer.root.output("kuntur", "pool", "unit")
     assert f'ExecStart="{sys.prefix}/bin/condor_master" -foreground' in unit
+    assert {"DelegateSubgroup=kuntur-daemons", "TasksMax=infinity"} <= set(unit.splitlines())

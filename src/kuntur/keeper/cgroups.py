@@ -111,6 +111,10 @@ class Cgroup:
         self._cpu_seconds = user / per_second, system / per_second
         return self._cpu_seconds[0] - earlier[0], self._cpu_seconds[1] - earlier[1]
 
+    def counts_memory_of(self, pids: set[int]) -> bool:
+        """In v2 the controller can be taken away again, as systemd does when it restarts or reloads."""
+        return pids.issubset(self.members()) and os.path.exists(self._path("memory.stat"))
+
     def resident_kib(self) -> int:
         """Without the cache of files that are merely read or written."""
         if self._is_v2:

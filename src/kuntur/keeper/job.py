@@ -85,7 +85,7 @@ class Job:
         resident_kib = sum(reading.resident_kib for reading in living.values())
         limit_kib, verdict = self.memory_limit_mb << 10, None
         with_memory = {pid for pid, reading in living.items() if reading.resident_kib}
-        if self.cgroup and with_memory.issubset(self.cgroup.members()):
+        if self.cgroup and self.cgroup.counts_memory_of(with_memory):
             resident_kib = self.cgroup.resident_kib()
         elif 0 < limit_kib < resident_kib:  # the sum counts shared pages many times, so look closer
             resident_kib = sum(map(processes.own_share_kib, living))
