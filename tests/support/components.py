@@ -21,6 +21,7 @@ _COMPONENTS = {
     "clients": (_CLIENTS / "bin/python", _CLIENTS / "pins"),
     "apptainer": (_CLIENTS / "apptainer/bin/apptainer", _CLIENTS / "apptainer/ready"),
     "criu": (_LAUNCHERS / "criu/usr/sbin/criu", _LAUNCHERS / "criu/ready"),
+    "dockerd": (_LAUNCHERS / "docker/usr/sbin/dockerd", _LAUNCHERS / "docker/ready"),
     "kernel": (_LAUNCHERS / "kernel", _LAUNCHERS / "kernel/ready"),
     **{
         name: (Path("/usr/bin", name), Path("/usr/bin", name))

@@ -1,6 +1,7 @@
-"""An ordinary user's pool, with rootless Podman and Apptainer, on a host with a registry of its own."""
+"""An ordinary user's pool, with Docker, rootless Podman and Apptainer, on a host with its own registry."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 from support import require, wait_until
@@ -9,6 +10,8 @@ from support.jobs import Job
 
 REGISTRY = "127.0.0.1:5000"
 PODMAN = "podman --runtime runc --storage-driver vfs"
+DOCKER_GID = 62100
+TESTED = "until condor_status -af SelfTestsPending | grep -q undefined; do sleep 0.2; done"
 SERVE = f"{{version: 0.1, storage: {{filesystem: {{rootdirectory: data}}}}, http: {{addr: '{REGISTRY}'}}}}"
 # It stands before the registry, and refuses while the file `throttle` exists.
 THROTTLE = """
@@ -57,10 +60,30 @@ def alice(make_root):
         server.wait(60)
 
 
-@pytest.fixture(scope="module", params=["Podman", "Apptainer"])
+@pytest.fixture(scope="module")
+def docker(alice):
+    """The command of a daemon that serves this host alone, and ends with it."""
+    daemon, root = Path(require("dockerd")), alice.host.root
+    programs = daemon.parents[1] / "bin"
+    root.run("sh", "-ec", f"groupadd --gid {DOCKER_GID} docker; usermod --append --groups docker alice")
+    options = "--storage-driver=vfs --iptables=false --cgroup-parent=. --oom-score-adjust=0"
+    root.run("sh", "-c", f"PATH={programs}:$PATH setsid {daemon} {options} >/var/log/docker 2>&1 &")
+    wait_until(
+        lambda: not alice.run(programs / "docker", "info", status=None).returncode,
+        120,
+        alice.host.path("/var/log/docker").read_text,
+    )
+    return str(programs / "docker")
+
+
+@pytest.fixture(scope="module", params=["Docker", "Podman", "Apptainer"])
 def pool(request, alice):
-    settings = alice.settings + "DOCKER =\nDOCKER_IMAGE_CACHE_SIZE = 1\nCONTAINER_IMAGE_CACHE_MB = 1\n"
-    if request.param == "Podman":
+    settings = alice.settings + "DOCKER_IMAGE_CACHE_SIZE = 1\nCONTAINER_IMAGE_CACHE_MB = 1\n"
+    alice.engine = request.getfixturevalue("docker") if request.param == "Docker" else PODMAN
+    alice.environ["_CONDOR_DOCKER"] = alice.engine if request.param == "Docker" else ""
+    if request.param == "Docker":
+        settings += "PODMAN =\n"
+    elif request.param == "Podman":
         settings += f"PODMAN = {PODMAN}\n"
     else:
         settings += f"PODMAN =\nSINGULARITY = {require('apptainer')}\n"
@@ -75,7 +98,8 @@ def pool(request, alice):
 
 def pulls(pool, name):
     lines = (pool.folder / "served").read_text(errors="replace").splitlines()
-    return sum(f'"GET /v2/{name}/manifests/V1' in line for line in lines)
+    method = "HEAD" if pool.runtime == "Docker" else "GET"
+    return sum(f'"{method} /v2/{name}/manifests/V1' in line for line in lines)
 
 
 def test_an_image_is_pulled_once_and_its_job_runs_as_the_user(pool):
@@ -105,19 +129,16 @@ def test_a_throttling_registry_is_waited_for_and_the_cache_stays_bounded(pool):
     throttle.unlink()
     assert (job.output(), job.events) == ("two", [0, 1, 5])
     cache = pool.host.path(pool.output("condor_config_val", "CONTAINER_IMAGE_CACHE"))
-    assert len(list(cache.glob("*.Podman" if pool.runtime == "Podman" else "*.sif"))) == 1
+    assert len(list(cache.glob("*.sif" if pool.runtime == "Apptainer" else f"*.{pool.runtime}"))) == 1
 
 
-def test_dockers_command_line_is_one_that_podman_takes(alice):
-    """No Docker daemon can run here."""
-    settings = alice.write("docker.config", "PODMAN =\nDOCKER_EXTRA_ARGUMENTS = --userns=keep-id\n")
-    alice.run(*PODMAN.split(), "import", "-q", "image.tar", "localhost/here")
-    lines = ["universe = docker", "docker_image = localhost/here", "docker_network_type = none"]
-    lines += ["executable = /bin/cat", "transfer_executable = false", "arguments = /etc/flavour"]
-    alice.write("docker.sub", "\n".join([*lines, "output = docker.out", "log = docker.log", "queue"]))
-    script = "condor_submit docker.sub && condor_wait -wait 90 docker.log"
-    alice.run("kuntur", "pool", "exec", "-c", settings, "sh", "-c", script, env={"_CONDOR_DOCKER": PODMAN})
-    assert (alice.folder / "docker.out").read_text() == "two\n"
+def test_a_docker_that_cannot_reach_the_sandbox_is_passed_over(alice):
+    """Podman is often installed under Docker's name, and then maps the user's uid to a stranger's."""
+    settings = alice.write("shim.config", f"PODMAN = {PODMAN}\n")
+    script = f"{TESTED}; condor_status -af HasDocker DockerOfflineReason"
+    command = ("kuntur", "pool", "exec", "-c", settings, "sh", "-c", script)
+    said = alice.run(*command, env={"_CONDOR_DOCKER": PODMAN}).stdout
+    assert said.startswith("true ") and "write to its sandbox" in said
 
 
 def test_a_session_is_inside_the_container(pool):
@@ -158,4 +179,71 @@ def test_a_removed_job_gets_its_signal_and_leaves_no_container(pool):
     wait_until((pool.folder / "ready").exists)
     job.remove()
     assert (pool.folder / f"{pool.runtime}.heard").exists()
-    pool.becomes("", *PODMAN.split(), "ps", "--all", "--quiet")
+    pool.becomes("", *pool.engine.split(), "ps", "--all", "--quiet")
+
+
+def test_a_job_that_ignores_its_signal_leaves_no_container(pool):
+    (pool.folder / "ready").unlink(missing_ok=True)
+    image = "container_image = docker://127.0.0.1:5001/two:V1"
+    job = Job(pool, "trap '' TERM; touch ready; sleep 601", image, "job_max_vacate_time = 1")
+    wait_until((pool.folder / "ready").exists)
+    job.remove()
+    pool.becomes("", *pool.engine.split(), "ps", "--all", "--quiet")
+    wait_until(lambda: pool.run("pgrep", "-xf", "sleep 601", status=None).returncode)
+
+
+def test_a_job_over_its_memory_is_held(pool):
+    body = "/bin/busybox dd if=/dev/zero of=/dev/null bs=400M count=100000"
+    job = Job(pool, body, "container_image = docker://127.0.0.1:5001/two:V1", "request_memory = 128")
+    assert job.hold().startswith("34 ")
+
+
+def test_docker_gives_a_job_its_groups_and_no_swap(alice, docker):
+    settings = alice.write("docker.config", f"PODMAN =\n{alice.settings}")
+    alice.script("look", "id -G; until [ -e looked ]; do sleep 0.1; done")
+    lines = [f"container_image = docker://{REGISTRY}/one:V1", "executable = look", "request_memory = 128"]
+    alice.write("look.sub", "\n".join([*lines, "output = look.out", "log = look.log", "queue"]))
+    script = f"""condor_submit -terse look.sub; until [ -s look.out ]; do sleep 0.1; done
+        {docker} inspect -f '{{{{.HostConfig.Memory}}}} {{{{.HostConfig.MemorySwap}}}}' $({docker} ps -q)
+        touch looked; condor_wait look.log >&2"""
+    command = ("kuntur", "pool", "exec", "-c", settings, "sh", "-ec", script)
+    said = alice.run(*command, env={"_CONDOR_DOCKER": docker}, timeout=200).stdout
+    assert said.split()[-2:] == [str(128 << 20)] * 2
+    assert (alice.folder / "look.out").read_text() == f"62001 {DOCKER_GID}\n"
+
+
+def test_a_pool_that_stops_leaves_no_container(pool):
+    (pool.folder / "ready").unlink(missing_ok=True)
+    job = Job(
+        pool, "trap '' TERM; touch ready; sleep 602", "container_image = docker://127.0.0.1:5001/two:V1"
+    )
+    wait_until((pool.folder / "ready").exists)
+    pool.run("condor_qedit", job.id, "Requirements", "false")
+    pool.run("kuntur", "pool", "stop", "--fast")
+    wait_until(lambda: pool.run("pgrep", "-xf", "sleep 602", status=None).returncode, 20)
+    job.remove()
+
+
+def test_under_rootless_docker_a_jobs_files_are_the_users(alice):
+    daemon, folder = Path(require("dockerd")), f"{alice.home}/rootless"
+    variables = {"XDG_RUNTIME_DIR": folder, "DOCKER_HOST": f"unix://{folder}/docker.sock"}
+    variables |= {"PATH": f"{daemon.parents[1]}/bin:{alice.environ['PATH']}", "_CONDOR_DOCKER": "docker"}
+    options = "--storage-driver=vfs --iptables=false --ip-forward=false --bridge=none"
+    inside = f"rm -f /run/docker* /run/containerd; exec {daemon} {options}"
+    start = f"mkdir {folder}; setsid rootlesskit --copy-up=/run sh -c '{inside}' >rootless.log 2>&1 &"
+    alice.run("sh", "-c", start, env=variables)
+    wait_until(
+        lambda: not alice.run("docker", "info", env=variables, status=None).returncode,
+        120,
+        (alice.folder / "rootless.log").read_text,
+    )
+    # With no network of its own, this daemon loses the host's after a container, and cannot pull.
+    alice.run("docker", "import", "image.tar", "localhost/here", env=variables)
+    lines = ["universe = docker", "docker_image = localhost/here", "docker_network_type = none"]
+    lines += ["executable = /bin/touch", "transfer_executable = false", "arguments = touched"]
+    alice.write("touch.sub", "\n".join([*lines, "log = touch.log", "queue"]))
+    settings = alice.write("rootless.config", "PODMAN =\nSINGULARITY =\n")
+    script = f"{TESTED}; ! condor_status -af DockerOfflineReason | grep -v undefined"
+    script += " && condor_submit touch.sub && condor_wait -wait 90 touch.log"
+    alice.run("kuntur", "pool", "exec", "-c", settings, "sh", "-c", script, env=variables)
+    assert (alice.folder / "touched").stat().st_uid == 62001

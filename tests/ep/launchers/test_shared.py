@@ -70,11 +70,11 @@ def test_a_session_has_the_slots_bare_uid_and_the_jobs_cgroup(head):
 
 def test_a_checkpoint_needs_no_root(head):
     body = "word=$(od -An -N4 -tx /dev/urandom); echo $word\n"
-    body += f"until [ -e {head.alice.home}/go ]; do sleep 0.1; done"
+    body += f"until [ -e {head.alice.home}/resumed ]; do sleep 0.1; done"
     job = Job(head.alice, f"echo >>{head.alice.home}/starts; {body}; echo $word", "universe = standard")
     wait_until((head.alice.folder / "starts").exists, describe=lambda: job.show("PhaseReason"))
     head.alice.run("condor_vacate_job", job.id)
     wait_until(lambda: job.events.count(1) == 2)
-    head.alice.write("go", "")
+    head.alice.write("resumed", "")
     first, second = job.output().split()
     assert (first, (head.alice.folder / "starts").read_text()) == (second, "\n")

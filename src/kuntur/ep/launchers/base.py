@@ -109,6 +109,8 @@ class Recipe(msgspec.Struct, omit_defaults=True):
     """What the runtime knows the job by."""
     image: str = ""
     """The file that must stay in the cache while it runs."""
+    overrides: dict[str, str] = {}
+    """Variables of the job's that must have other values inside."""
 
     def inside(self, text: str) -> str:
         """A path or a variable's value, as the job sees it."""

@@ -26,6 +26,7 @@ _ITS_OWN = ["PATH", "HOME", "TMPDIR", "XDG_", "DBUS_", "DOCKER_", "PODMAN_", "CO
 _ITS_OWN += ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"]
 _STEERING = (*_ITS_OWN, "LD_", "_CONTAINERS", "STORAGE_", "GODEBUG")
 _INIT_FAILED = re.compile(r"failed to exec pid1|\[FATAL tini")
+_CPU_SHARES_MAX = 262_144
 
 
 class Volume(NamedTuple):
@@ -53,7 +54,8 @@ class Engine(Launcher):
         self._volumes = [_volume(config, name) for name in config.words("DOCKER_MOUNT_VOLUMES")]
 
     @abstractmethod
-    def _user_options(self) -> list[str]: ...
+    def _user_options(self) -> list[str]:
+        """Those under which a container has the rights of our own account, and no more."""
 
     @abstractmethod
     def _slot_options(self, task: Task) -> list[str]:
@@ -77,17 +79,24 @@ class Engine(Launcher):
         image = f"localhost/kuntur-self-test:{os.urandom(6).hex()}"
         (await bench.run(["tar", "-C", "empty", "-cf", "empty.tar", "."])).check("Cannot make an image")
         (await bench.run([*self.program, "import", "empty.tar", image])).check("It cannot import an image")
-        common = ["--rm", "--network=none", *self._user_options(), *self._extra]
-        common += [f"--volume={Mount(folder, folder, 'ro')}" for folder in borrowed]
+        mounts = [Mount(bench.folder, bench.folder), *(Mount(folder, folder, "ro") for folder in borrowed)]
+        common = ["--rm", "--network=none", *self._access_options(mounts), *self._extra]
+        # An engine that maps users, or runs on another machine, starts containers that have no sandbox.
+        probe = [image, "/bin/touch", bench.folder]
         try:
             for options in choices:
-                ran = await bench.run([*self.program, "run", *common, *options, image, "/bin/true"])
+                ran = await bench.run([*self.program, "run", *common, *options, *probe])
                 if not ran.status:
                     break
         finally:
             await bench.run([*self.program, "rmi", image])
-        ran.check(f"{self.program[0]} cannot start a container")
+        ran.check(f"{self.program[0]} cannot start a container that can write to its sandbox")
         return options
+
+    def _access_options(self, mounts: list[Mount]) -> list[str]:
+        """SELinux would bar every volume that was not relabelled, and users' folders must not be."""
+        volumes = [f"--volume={each}" for each in mounts]
+        return [*self._user_options(), "--security-opt=label=disable", *volumes]
 
     async def prepare(self, task: Task) -> Recipe:
         job, slot = task.job, task.slot
@@ -102,11 +111,7 @@ class Engine(Launcher):
         ]
         handle = f"kuntur-{task.site.attempt}-{os.urandom(4).hex()}"
         options = ["--interactive", "--pull=never", "--log-driver=none", f"--workdir={view.cwd}", *self._init]
-        options += [
-            *self._user_options(),
-            *self._slot_options(task),
-            *(f"--volume={each}" for each in mounts),
-        ]
+        options += [*self._access_options(mounts), *self._slot_options(task)]
         if holds(self._drops_capabilities, slot, job):
             options += ["--cap-drop=all", "--security-opt=no-new-privileges"]
         if self._shared_memory and isinstance(size := self._shared_memory.evaluate(slot, job), int):
@@ -117,7 +122,13 @@ class Engine(Launcher):
             options.append(f"--entrypoint={program.pop()}")
         runtime = [*self.program, "run", f"--name={handle}", *options, *self._extra]
         variables = await task.site.lane.run(chores.own_variables, _ITS_OWN)
-        return Recipe(self.name, runtime, program, variables, task.site.scratch, view.scratch, handle, marker)
+        recipe = Recipe(
+            self.name, runtime, program, variables, task.site.scratch, view.scratch, handle, marker
+        )
+        if ids := images.gpus_of(slot).ids:  # it has only these, so their numbers start again from 0
+            visible = [str(place) if each.isdigit() else each for place, each in enumerate(ids)]
+            recipe.overrides = {"CUDA_VISIBLE_DEVICES": ",".join(visible)}
+        return recipe
 
     def command(self, recipe: Recipe, plain: Command) -> Command:
         options, variables = _passing_in(recipe, plain)
@@ -191,7 +202,7 @@ class Podman(Engine):
             self.program = []
 
     def _user_options(self) -> list[str]:
-        return ["--userns=keep-id"] if os.geteuid() else []
+        return ["--userns=keep-id", "--group-add=keep-groups"] if os.geteuid() else []
 
     def _slot_options(self, task: Task) -> list[str]:
         devices = [f"--device=nvidia.com/gpu={each}" for each in images.gpus_of(task.slot).ids]
@@ -204,20 +215,27 @@ class Podman(Engine):
 
 class Docker(Engine):
     name = "Docker"
+    _is_rootless = False
 
     async def test(self, bench: Bench) -> Attributes:
         if service_uid() is not None:
             raise LaunchError("A shared pool does not use Docker, since whoever may use its daemon is root")
+        asked = await bench.run([*self.program, "info", "--format={{.SecurityOptions}}"])
+        self._is_rootless = "name=rootless" in asked.said
         return await super().test(bench)
 
     def _user_options(self) -> list[str]:
-        return [f"--user={os.getuid()}:{os.getgid()}"]
+        if self._is_rootless:  # its root is our own account, and any other uid a stranger
+            return ["--user=0:0"]
+        return [f"--user={os.getuid()}:{os.getgid()}", *(f"--group-add={each}" for each in os.getgroups())]
 
     def _slot_options(self, task: Task) -> list[str]:
         """The job's processes are the daemon's, and so outside any cgroup of ours."""
-        options = [*self._network(task, "nat"), f"--cpu-shares={1024 * max(1, task.slot.integer('Cpus'))}"]
-        if task.launch.limits and task.launch.limits.memory_mb:
-            options.append(f"--memory={task.launch.limits.memory_mb}m")
+        shares = min(1024 * max(1, task.slot.integer("Cpus")), _CPU_SHARES_MAX)
+        options = [*self._network(task, "nat"), f"--cpu-shares={shares}"]
+        if (limits := task.launch.limits) and limits.memory_mb:
+            size = f"{limits.memory_mb}m"
+            options += [f"--memory={size}", f"--memory-swap={-1 if limits.may_swap else size}"]  # both in all
         if ids := images.gpus_of(task.slot).ids:
             options.append(f'--gpus="device={",".join(ids)}"')
         return options
@@ -242,7 +260,7 @@ def _qualified(name: str) -> str:
 def _passing_in(recipe: Recipe, plain: Command) -> tuple[list[str], dict[str, str]]:
     """Anyone can read a command line, so values go by the environment, unless they would steer the engine."""
     options, variables = [], dict(recipe.variables)
-    for name, value in (plain.variables | {"HOME": recipe.scratch}).items():
+    for name, value in (plain.variables | recipe.overrides | {"HOME": recipe.scratch}).items():
         is_steering = name.upper().startswith(_STEERING)
         inside = recipe.inside(value)
         options.append(f"--env={name}={inside}" if is_steering or inside != value else f"--env={name}")

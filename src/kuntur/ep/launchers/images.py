@@ -123,19 +123,21 @@ def path_of(task: Task, image: str) -> str:
 
 class Gpus(NamedTuple):
     ids: list[str]
+    """As container engines know them: whole UUIDs, or else NVML's numbers."""
     files: list[str]
     """Empty unless each device's are known."""
 
 
 def gpus_of(slot: Ad) -> Gpus:
-    ids = split_words(slot.text("AssignedGPUs"))
+    ids = [*dict.fromkeys(split_words(slot.text("AssignedGPUs")))]
     listed = slot.evaluate("AvailableGPUs")
     ads = {ad.text("Id"): ad for ad in listed if isinstance(ad, Ad)} if isinstance(listed, list) else {}
     devices = [ads.get(each, Ad()) for each in ids]
     files = [split_words(device.text("DeviceFiles")) for device in devices]
-    # Container engines take no shortened ids.
-    whole = [
-        each if not (uuid := device.text("DeviceUuid")) else f"{each[:4]}{uuid.removeprefix(each[:4])}"
-        for each, device in zip(ids, devices, strict=True)
-    ]
+    whole = [_whole_id(each, device.text("DeviceUuid")) for each, device in zip(ids, devices, strict=True)]
     return Gpus(whole, sorted({path for each in files for path in each}) if all(files) else [])
+
+
+def _whole_id(assigned: str, uuid: str) -> str:
+    kind = "MIG-" if assigned.startswith("MIG-") else "GPU-"
+    return kind + uuid.removeprefix(kind) if uuid else assigned.removeprefix("CUDA")

@@ -21,9 +21,9 @@ TRIES_MAX = 6
 BACK_OFF_FIRST_S, BACK_OFF_MAX_S = 1.0, 600.0
 
 _PASSING = re.compile(
-    r"(?i)too ?many ?requests|rate limit|(status|code)\D{0,8}(429|50[0234])\b|service unavailable|bad gateway"
-    r"|timeout|timed out|connection (refused|reset)|unreachable|unexpected EOF"
-    r"|temporary failure|no space left"
+    r"(?i)too ?many ?requests|rate limit|((status|code)\D{0,8}|HTTP )(429|50[0234])\b|service unavailable"
+    r"|bad gateway|timeout|timed out|connection (refused|reset)|unreachable|unexpected EOF"
+    r"|temporary failure|no space left|server misbehaving|no route to host|deadline exceeded|: EOF\b"
 )
 
 
