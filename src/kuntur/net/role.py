@@ -15,6 +15,7 @@ from aiohttp import web
 
 from kuntur import __version__
 from kuntur.config import Config, ConfigError, load
+from kuntur.model.allocator import reuse_buffers
 from kuntur.model.errors import KunturError, Refused
 from kuntur.model.identity import Level
 from kuntur.net import network
@@ -51,6 +52,7 @@ class Role(Protocol):
 
 def run(name: str, subsystem: str, make: Callable[[Config], Role]) -> int:
     """Serve at the socket `name`. SIGTERM stops gracefully, SIGQUIT fast, and SIGHUP reconfigures."""
+    reuse_buffers()
     try:
         uvloop.run(_Process(name, subsystem).serve(make))
     except (KunturError, ConfigError) as error:

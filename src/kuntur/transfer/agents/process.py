@@ -9,6 +9,7 @@ import socket
 from collections.abc import Callable
 from typing import Any
 
+from kuntur.model.allocator import reuse_buffers
 from kuntur.transfer.agents.base import Kept
 from kuntur.transfer.agents.threads import ThreadAgent
 from kuntur.transfer.agents.wire import (
@@ -72,4 +73,5 @@ async def serve(connection: socket.socket) -> None:
 
 if __name__ == "__main__":
     ctypes.CDLL(None).prctl(_PR_SET_DUMPABLE, 0, 0, 0, 0)  # the user's jobs may not look inside it
+    reuse_buffers()
     asyncio.run(serve(socket.socket(fileno=0)))
