@@ -220,13 +220,8 @@ def released(area):
 
 
 def _record():
-    with TemporaryDirectory() as folder:
-        (config := Path(folder, "config")).write_text("DOCKER =\n")
-        pool = Pool(Path(folder), config)
-        try:
-            found = {name: dict(area(pool) if area is output else area()) for name, area in AREAS.items()}
-        finally:
-            pool.stop()
+    with TemporaryDirectory() as folder, Pool(Path(folder), "DOCKER =") as pool:
+        found = {name: dict(area(pool) if area is output else area()) for name, area in AREAS.items()}
     RECORD.write_text(
         "".join(
             f"{area}\t{subject}\t{' '.join(sorted(set(words)))}\n"
