@@ -59,7 +59,7 @@ def test_a_tunnel_refuses_what_it_cannot_serve(pool, monkeypatch):
     connection = Connection(load(), "ap", start=False)
     for service, body, complaint in (
         ("nothing", b"", "no service"),
-        ("read", b"x" * 3_000_000, "malformed"),
+        *[("read", b"x" * 3_000_000, "malformed")] * 100,  # each refusal races with the rest of its body
         ("read", b'{"file": "a\\u0000"}', "Cannot read"),
         ("read", b'{"file": "."}', "Not a regular file"),
         ("read", b'{"file": "stderr"}', "not kept"),

@@ -158,4 +158,6 @@ async def _send_answer(
                 if frame.type is not WSMsgType.CLOSE and request.transport:
                     request.transport.abort()  # so that the caller does not take it for a whole answer
                 return
+            if not frame.data:
+                return
             await response.write(frame.data)

@@ -1,6 +1,7 @@
 """The execution point's end of tunnels, and the services that a job's owner can reach through one."""
 
 import asyncio
+import contextlib
 import logging
 import os
 from collections.abc import Awaitable, Callable
@@ -21,6 +22,7 @@ from kuntur.transfer.chores.tails import Tail, open_tail, read_tail
 LOOK_FIRST_S, LOOK_MAX_S = 0.02, 0.5
 READ_REQUEST_BYTES_MAX = 8192
 PIECES_AHEAD = 4
+LINGER_S = 60
 
 Wish = TypeVar("Wish")
 
@@ -116,6 +118,12 @@ async def _serve(
         if sandbox is None:
             raise Refused(f"Job {knock.attempt.job} is not running", 409)
         await service(sandbox, tunnel)
+        await socket.send_bytes(b"")
     except Refused as refusal:
         reason = as_utf8(str(refusal))
         await socket.send_str(msgspec.json.encode(Refusal(reason, refusal.status)).decode())
+    # Closing with the owner's bytes unread would reset the connection, and lose the last words.
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(LINGER_S):
+            while True:
+                await tunnel.read()
