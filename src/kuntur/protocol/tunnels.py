@@ -2,8 +2,8 @@
 
 The access point sends `Knock` down the claims link, and the execution point dials TUNNEL_LINK, so it needs no
 port and no stream holds up the link. On that WebSocket each binary frame is the next bytes, and an empty one
-ends its sender's. Before those, the execution point sends an empty frame if the service accepts, and otherwise
-text: a `Refusal`. The access point closes the socket once it has read the end, or the refusal.
+ends its sender's. Before those, the execution point sends an empty frame if the service accepts, and
+otherwise text: a `Refusal`. The access point closes the socket once it has read the end, or the refusal.
 """
 
 from typing import Annotated
