@@ -63,7 +63,7 @@ def test_jobs_are_counted_by_group_and_by_user(schedd):
     groups = schedd.query(mine, ["Odd"], opts=QueryOpt.GroupBy)
     assert [(ad["Odd"], ad["JobCount"]) for ad in groups] == [(False, 2), (True, 1)]
     assert schedd.queryUserAds("Enabled", ["NumHeld"], callback=dict) == [{"NumHeld": 3}]
-    assert schedd.queryUserAds('Owner == "nobody"') == []
+    assert schedd.queryUserAds('Owner == "no such user"') == []
 
 
 def test_mistakes_change_nothing(schedd):
